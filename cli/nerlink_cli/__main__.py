@@ -1,0 +1,5 @@
+import sys
+
+from nerlink_cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,45 @@
+"""Parses the command line, and turns failures into messages."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from nerlink.errors import NerlinkError
+from nerlink_cli import evaluate, kb, link, serve, train
+
+_EXTRA_OF_MODULE = {
+    **dict.fromkeys(("torch", "transformers", "onnx", "yaml"), "cpu,train"),
+    **dict.fromkeys(("jinja2", "matplotlib", "nltk", "psutil"), "cpu,evaluate"),
+}
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="nerlink", description="Find the names in a text, and link them to a knowledge base."
+    )
+    parser.add_argument("--version", action="version", version=f"nerlink {version('nerlink')}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for module in (link, serve, kb, train, evaluate):
+        module.add_commands(commands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = build_parser().parse_args(argv)
+    try:
+        return int(arguments.run(arguments) or 0)
+    except BrokenPipeError:
+        # The reader has gone, as in `| head`. Python would complain again while flushing at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (NerlinkError, OSError) as error:
+        message = str(error)
+    except ModuleNotFoundError as error:
+        extra = _EXTRA_OF_MODULE.get(error.name or "", "cpu")
+        message = f"this command needs {error.name}; install nerlink with the extras [{extra}]"
+    except KeyboardInterrupt:
+        return 130
+    print(f"nerlink: {message}", file=sys.stderr)
+    return 1

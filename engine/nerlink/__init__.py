@@ -1,0 +1,30 @@
+"""Text in, links out: `nerlink.Linker.load().link("Lisbon is in Portugal.")`."""
+
+from typing import TYPE_CHECKING, Any
+
+from nerlink.errors import InputError, LimitError, NerlinkError
+from nerlink.options import LinkOptions
+from nerlink.results import Candidate, LinkedEntity, Mention
+
+if TYPE_CHECKING:
+    from nerlink.linker import Linker
+
+__all__ = [
+    "Candidate",
+    "InputError",
+    "LimitError",
+    "LinkOptions",
+    "LinkedEntity",
+    "Linker",
+    "Mention",
+    "NerlinkError",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # Lazy, so that the base install can read documents without NumPy or ONNX Runtime.
+    if name == "Linker":
+        from nerlink.linker import Linker
+
+        return Linker
+    raise AttributeError(f"module 'nerlink' has no attribute {name!r}")

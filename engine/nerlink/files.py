@@ -1,0 +1,76 @@
+"""Reads text files line by line, so that every error can name its file and line."""
+
+import gzip
+import json
+import re
+import sys
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TextIO
+
+from nerlink.errors import InputError, LimitError
+from nerlink.limits import MAX_LINE_CHARS
+
+# Undecodable bytes become lone surrogates; NUL is how UTF-16 looks when read as UTF-8.
+_NOT_UTF8 = re.compile("[\0\ud800-\udfff]")
+_ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+
+
+def file_kind(path: Path) -> str:
+    """The lower-case suffix under any `.gz`, such as `.jsonl`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def _open(path: Path) -> TextIO:
+    text: dict[str, Any] = {"encoding": "utf-8-sig", "errors": "surrogateescape", "newline": ""}
+    if str(path) == "-":
+        return open(sys.stdin.fileno(), closefd=False, **text)
+    if path.suffix.lower() == ".gz":
+        return gzip.open(path, "rt", **text)
+    return open(path, **text)
+
+
+def read_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """Numbered lines, with their endings, of a UTF-8 file, a gzipped one, or `-` for standard input."""
+    number = 0
+    try:
+        with _open(path) as file:
+            while line := file.readline(MAX_LINE_CHARS + 1):
+                number += 1
+                if len(line) > MAX_LINE_CHARS:
+                    raise LimitError(f"{path}:{number}: the line is over {MAX_LINE_CHARS:,} characters")
+                if _NOT_UTF8.search(line):
+                    raise InputError(f"{path}:{number}: this is not UTF-8 text; save the file as UTF-8")
+                yield number, line
+    except (OSError, EOFError, zlib.error) as error:
+        place = f"{path}:{number + 1}" if number else path
+        raise InputError(f"{place}: {getattr(error, 'strerror', None) or error}") from error
+
+
+def read_json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Numbered JSON objects, one a line. Blank lines are passed over."""
+    for number, line in read_lines(path):
+        if not line.strip():
+            continue
+        try:
+            value = json.loads(line)
+            if _ESCAPED_SURROGATE.search(line):
+                json.dumps(value, ensure_ascii=False).encode()
+        except UnicodeEncodeError as error:
+            raise InputError(f"{path}:{number}: a string holds half of a surrogate pair") from error
+        except (ValueError, RecursionError) as error:
+            reason = getattr(error, "msg", "nested too deeply, or a number too long")
+            raise InputError(f"{path}:{number}: expected one JSON object a line ({reason})") from error
+        if not isinstance(value, dict):
+            raise InputError(f"{path}:{number}: expected one JSON object a line")
+        yield number, value
+
+
+def field_name(written: str) -> str:
+    """A key or a column heading as the code spells it: `NER Class` is `ner_class`."""
+    return re.sub(r"[\s-]+", "_", written.strip().lower())
+
+
+def with_field_names(record: dict[str, Any]) -> dict[str, Any]:
+    return {key if key.islower() and key.isidentifier() else field_name(key): v for key, v in record.items()}

@@ -1,0 +1,8 @@
+"""Sizes past which input is refused."""
+
+MAX_TEXT_CHARS = 500_000
+MAX_SPANS = 50_000
+MAX_SPAN_CHARS = 1_000
+MAX_TOP_K = 32
+MAX_LINE_CHARS = 32_000_000
+MAX_NAME_CHARS = 1_000

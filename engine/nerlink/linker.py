@@ -1,0 +1,140 @@
+"""The engine's front door."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from nerlink.documents import check_span
+from nerlink.errors import InputError, LimitError
+from nerlink.kb.candidate_sets import CandidateSet
+from nerlink.kb.folder import open_kb
+from nerlink.kb.starter import starter_kb
+from nerlink.kb.store import KnowledgeBase
+from nerlink.limits import MAX_SPAN_CHARS, MAX_SPANS, MAX_TEXT_CHARS
+from nerlink.linking.answers import link_mentions
+from nerlink.model.folder import load_model
+from nerlink.model.model import EncodedWindow, Model
+from nerlink.model.tokens import Tokens
+from nerlink.model.windows import Window
+from nerlink.options import LinkOptions
+from nerlink.results import Mention
+
+Spans = Sequence[tuple[int, int]]
+
+
+@dataclass(frozen=True)
+class Job:
+    """A checked and tokenized text, whose windows wait for the encoder."""
+
+    tokens: Tokens
+    spans: Spans | None
+    options: LinkOptions
+    windows: list[Window]
+
+
+@dataclass(frozen=True)
+class LinkerInfo:
+    model_version: str
+    kb_version: str
+    entity_count: int
+    device: str
+    """`cpu` or `cuda`: where the encoder really runs."""
+    classes: tuple[str, ...]
+    candidate_sets: tuple[str, ...]
+
+
+class Linker:
+    """Finds and links names. One linker can serve several threads.
+
+    `link` is `prepare`, `encode` and `finish` in a row. A server calls them apart, to put
+    the windows of many texts into one batch.
+    """
+
+    def __init__(self, model: Model, kb: KnowledgeBase, defaults: LinkOptions | None = None) -> None:
+        self.model = model
+        self.kb = kb
+        self.defaults = (defaults or LinkOptions()).over(model.settings.defaults)
+        self._candidate_sets: dict[str, CandidateSet] = {}
+
+    @classmethod
+    def load(
+        cls,
+        model: str | Path | None = None,
+        kb: str | Path | None = None,
+        *,
+        device: str = "auto",
+        threads: int | None = None,
+        defaults: LinkOptions | None = None,
+    ) -> "Linker":
+        """Open a model folder and a KB folder; None takes the packaged one."""
+        loaded = load_model(model, device=device, threads=threads)
+        return cls(loaded, starter_kb(loaded) if kb is None else open_kb(Path(kb), loaded), defaults)
+
+    @property
+    def info(self) -> LinkerInfo:
+        return LinkerInfo(
+            self.model.version,
+            self.kb.version,
+            len(self.kb),
+            self.model.device,
+            self.model.settings.classes,
+            tuple(self._candidate_sets),
+        )
+
+    def add_candidate_set(self, name: str, candidate_set: CandidateSet) -> None:
+        """Let requests choose `candidate_set` by name."""
+        self._candidate_sets[name] = candidate_set
+
+    def link(self, text: str, spans: Spans | None = None, options: LinkOptions | None = None) -> list[Mention]:
+        """The names in `text`, in order; or with `spans`, one answer for each, in their order."""
+        job = self.prepare(text, spans, options)
+        return self.finish(job, self.encode(job.windows))
+
+    def link_many(self, texts: Iterable[str], options: LinkOptions | None = None) -> Iterator[list[Mention]]:
+        """`link` for each text, lazily."""
+        return (self.link(text, options=options) for text in texts)
+
+    def prepare(self, text: str, spans: Spans | None = None, options: LinkOptions | None = None) -> Job:
+        """Check and tokenize. Raises InputError or LimitError."""
+        _check_input(text, spans)
+        options = self.resolve(options)
+        if spans is None and not self.model.settings.finds_mentions:
+            raise InputError("this model was trained on given mentions only; send the spans to link")
+        tokens = self.model.tokenizer.read(text)
+        return Job(tokens, spans, options, self.model.windows(tokens, spans))
+
+    def resolve(self, options: LinkOptions | None = None) -> LinkOptions:
+        """`options` over the defaults. Raises InputError if they name an unknown class or candidate set."""
+        options = self.defaults if options is None else options.over(self.defaults)
+        classes = self.model.settings.classes
+        if any(name.upper() not in classes for name in options.classes or ()):
+            raise InputError(f"classes must be among {', '.join(classes)}")
+        if options.candidate_set and options.candidate_set not in self._candidate_sets:
+            known = ", ".join(self._candidate_sets) or "none were loaded"
+            raise InputError(f"candidate_set must be one of the loaded sets ({known})")
+        return options
+
+    def encode(self, windows: Sequence[Window]) -> list[EncodedWindow]:
+        """Run the encoder on windows of any texts. A window costs `len(window)` tokens before padding."""
+        return self.model.encode(windows)
+
+    def finish(self, job: Job, encoded: Sequence[EncodedWindow]) -> list[Mention]:
+        """Find, rank and answer, from the encodings of `job.windows` in their order."""
+        mentions = self.model.read_mentions(job.tokens, job.windows, encoded, job.spans)
+        candidate_set = self._candidate_sets.get(job.options.candidate_set or "")
+        return link_mentions(self.model, self.kb, mentions, job.options, candidate_set)
+
+
+def _check_input(text: str, spans: Spans | None) -> None:
+    if not isinstance(text, str):
+        raise InputError(f"the text must be a str, not {type(text).__name__}")
+    if len(text) > MAX_TEXT_CHARS:
+        raise LimitError(f"the text has {len(text):,} characters; the limit is {MAX_TEXT_CHARS:,}")
+    if spans is None:
+        return
+    if len(spans) > MAX_SPANS:
+        raise LimitError(f"{len(spans):,} spans were given; the limit is {MAX_SPANS:,}")
+    for number, (start, end) in enumerate(spans, 1):
+        check_span(start, end, len(text), f"span {number}")
+        if end - start > MAX_SPAN_CHARS:
+            raise LimitError(f"span {number} is longer than the limit of {MAX_SPAN_CHARS:,} characters")
