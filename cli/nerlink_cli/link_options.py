@@ -1,0 +1,88 @@
+"""The flags that say how to link, shared by the commands that do."""
+
+import argparse
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, get_args
+
+from nerlink.errors import InputError
+from nerlink.options import CandidateMode, ClassDecoding, LinkOptions
+
+if TYPE_CHECKING:
+    from nerlink.linker import Linker
+
+
+def add_option_flags(parser: argparse.ArgumentParser, title: str = "linking options") -> None:
+    """One flag for each field of LinkOptions; `options_from` reads them."""
+    flag = parser.add_argument_group(title).add_argument
+    flag(
+        "--min-confidence",
+        type=float,
+        metavar="X",
+        help="leave a name unlinked below this probability; 0 links wherever there is a candidate",
+    )
+    flag("--top-k", type=int, metavar="N", help="also give the N best candidates of each name")
+    flag(
+        "--candidates",
+        choices=get_args(CandidateMode),
+        help="aliases: only the alias table and whole names; none: no alias table and no prior",
+    )
+    flag("--candidate-set", metavar="NAME", help="use this --candidate-table or --vocabulary")
+    flag("--classes", type=_class_names, metavar="A,B", help="link only to entities of these classes")
+    flag(
+        "--class-filter",
+        action=argparse.BooleanOptionalAction,
+        help="drop candidates of other classes than the predicted one before the list is cut",
+    )
+    flag(
+        "--class-decoding",
+        choices=get_args(ClassDecoding),
+        help="let only entities of the predicted class (hard) or the likeliest classes (soft) win",
+    )
+    flag(
+        "--class-threshold",
+        type=float,
+        metavar="X",
+        help="in soft decoding, the probability above which the top class stands alone",
+    )
+    flag("--class-top-k", type=int, metavar="N", help="in soft decoding, how many classes may win otherwise")
+
+
+def options_from(arguments: argparse.Namespace) -> LinkOptions:
+    return LinkOptions(**{field.name: getattr(arguments, field.name) for field in fields(LinkOptions)})
+
+
+def add_candidate_set_flags(parser: argparse.ArgumentParser) -> None:
+    """`--candidate-table` and `--vocabulary`; `load_candidate_sets` reads them."""
+    group = parser.add_argument_group("candidate sets (repeatable; choose one with --candidate-set)")
+    for flag, description in (
+        ("--candidate-table", "an outside table of names and their candidates"),
+        ("--vocabulary", "a list of the only entities that may be linked"),
+    ):
+        group.add_argument(
+            flag, type=_named_file, action="append", default=[], metavar="NAME=FILE", help=description
+        )
+
+
+def load_candidate_sets(arguments: argparse.Namespace, linker: "Linker") -> None:
+    from nerlink.kb.candidate_sets import read_candidate_table, read_vocabulary
+
+    names = [name for name, _ in arguments.candidate_table + arguments.vocabulary]
+    for name in names:
+        if names.count(name) > 1:
+            raise InputError(f"two candidate sets are named {name}; give each its own name")
+    for name, path in arguments.candidate_table:
+        linker.add_candidate_set(name, read_candidate_table(path, linker.kb))
+    for name, path in arguments.vocabulary:
+        linker.add_candidate_set(name, read_vocabulary(path, linker.kb))
+
+
+def _class_names(written: str) -> tuple[str, ...]:
+    return tuple(name.strip().upper() for name in written.split(",") if name.strip())
+
+
+def _named_file(written: str) -> tuple[str, Path]:
+    name, _, file = written.partition("=")
+    if not name or not file:
+        raise argparse.ArgumentTypeError(f"expected NAME=FILE, got {written!r}")
+    return name, Path(file)
