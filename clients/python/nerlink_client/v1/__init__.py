@@ -1,0 +1,1 @@
+"""Stubs of `nerlink.v1`, written by scripts/generate-stubs."""
