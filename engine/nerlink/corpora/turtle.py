@@ -33,8 +33,8 @@ def _annotation_of(phrase: NifPhrase, text: str, uris_are_ids: bool) -> Annotati
     covered = text[phrase.start : phrase.end]
     if phrase.anchor is not None and phrase.anchor.split() != covered.split():
         raise InputError(
-            f"[{phrase.start}, {phrase.end}) is {covered[:60]!r}, but nif:anchorOf is {phrase.anchor[:60]!r}; "
-            "offsets must count code points"
+            f"[{phrase.start}, {phrase.end}) is {covered[:60]!r}, "
+            f"but nif:anchorOf is {phrase.anchor[:60]!r}; offsets must count code points"
         )
     if uris_are_ids:
         entity = next((uri for uri in phrase.links if not is_nil_uri(uri)), None)

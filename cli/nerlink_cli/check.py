@@ -1,0 +1,49 @@
+"""`nerlink check`."""
+
+import argparse
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from nerlink.entities import read_entities
+from nerlink_cli.gold_flags import add_corpus_flags
+from nerlink_evaluation.gold import read_redirects
+
+
+def add_commands(commands: Any) -> None:
+    summary = "report bad offsets, unknown ids, and documents that are in two corpora"
+    parser = commands.add_parser("check", help=summary, description=summary)
+    parser.add_argument(
+        "corpora", type=Path, nargs="+", metavar="CORPUS", help="such as a train and a test file"
+    )
+    parser.add_argument(
+        "--kb", type=Path, metavar="PATH", help="the known ids: a KB folder or an entity file"
+    )
+    add_corpus_flags(parser)
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from nerlink_evaluation.corpus_check import CorpusCheck
+
+    check = CorpusCheck(_ids_in(arguments.kb) if arguments.kb else None, read_redirects(*arguments.redirects))
+    counts: Counter[str] = Counter()
+    for path in arguments.corpora:
+        for finding in check.findings(path, arguments.form):
+            counts["warnings" if finding.is_warning else "errors"] += 1
+            print(f"{finding.message} (warning)" if finding.is_warning else finding.message)
+    unchecked = "" if arguments.kb else "; ids are checked only with --kb"
+    print(
+        f"documents: {check.documents:,}, "
+        f"errors: {counts['errors']:,}, warnings: {counts['warnings']:,}{unchecked}"
+    )
+    return int(counts["errors"] > 0)
+
+
+def _ids_in(kb: Path) -> set[str]:
+    if not kb.is_dir():
+        return {entity.id for entity in read_entities(kb)}
+
+    from nerlink.kb.folder import read_entities_of
+
+    return {entity.id for entity in read_entities_of(kb)}

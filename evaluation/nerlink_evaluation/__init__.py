@@ -1,0 +1,1 @@
+"""Scores any entity linker as a black box, and shows where it goes wrong."""

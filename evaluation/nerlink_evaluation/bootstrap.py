@@ -1,0 +1,55 @@
+"""95% intervals by resampling whole documents, because the mentions of one document err together."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nerlink.errors import InputError
+from nerlink_evaluation.scores import Counts, Measure, Scores
+
+RESAMPLES = 2000
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, slots=True)
+class Difference(Estimate):
+    p_value: float
+    """Two-sided: how often resampling reverses or erases the difference, doubled."""
+
+
+def interval(scores: Scores, measure: Measure = "f1", *, seed: int = 0) -> Estimate:
+    low, high = np.percentile(_resampled(list(scores.by_document.values()), measure, seed), [2.5, 97.5])
+    return Estimate(getattr(scores.micro, measure), float(low), float(high))
+
+
+def compare(first: Scores, second: Scores, measure: Measure = "f1", *, seed: int = 0) -> Difference:
+    """`first` minus `second`, with both scored on the same resampled documents."""
+    if first.by_document.keys() != second.by_document.keys():
+        raise InputError("a paired comparison needs two systems that were scored on the same documents")
+    ours, theirs = (
+        np.array(_resampled([scores.by_document[key] for key in first.by_document], measure, seed))
+        for scores in (first, second)
+    )
+    low, high = np.percentile(ours - theirs, [2.5, 97.5])
+    against = min(int((ours <= theirs).sum()), int((ours >= theirs).sum()))
+    return Difference(
+        getattr(first.micro, measure) - getattr(second.micro, measure),
+        float(low),
+        float(high),
+        min(1.0, 2 * (against + 1) / (RESAMPLES + 1)),
+    )
+
+
+def _resampled(documents: list[Counts], measure: Measure, seed: int) -> list[float]:
+    table = np.array([(c.correct, c.predicted, c.gold) for c in documents], np.int64).reshape(-1, 3)
+    random, size = np.random.default_rng(seed), len(documents)
+    totals = (
+        np.bincount(random.integers(size or 1, size=size), minlength=size) @ table for _ in range(RESAMPLES)
+    )
+    return [getattr(Counts(*total.tolist()), measure) for total in totals]

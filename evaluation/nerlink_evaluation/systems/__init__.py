@@ -1,0 +1,1 @@
+"""The ways to reach a linker that is to be scored."""
