@@ -1,0 +1,31 @@
+"""A client for a nerlink server: `Client("127.0.0.1:50051").link("Lisbon is in Portugal.")`."""
+
+from nerlink_client.async_client import AsyncClient
+from nerlink_client.client import Client
+from nerlink_client.errors import (
+    DeadlineError,
+    InvalidRequestError,
+    LinkError,
+    OverloadedError,
+    UnavailableError,
+)
+from nerlink_client.requests import LinkOptions, Request
+from nerlink_client.results import Candidate, Limits, LinkedEntity, Mention, Result, ServerInfo
+
+__all__ = [
+    "AsyncClient",
+    "Candidate",
+    "Client",
+    "DeadlineError",
+    "InvalidRequestError",
+    "Limits",
+    "LinkError",
+    "LinkOptions",
+    "LinkedEntity",
+    "Mention",
+    "OverloadedError",
+    "Request",
+    "Result",
+    "ServerInfo",
+    "UnavailableError",
+]

@@ -1,0 +1,53 @@
+"""The client's exceptions."""
+
+import grpc
+
+from nerlink_client.protocol import REASON_METADATA_KEY
+
+
+class LinkError(Exception):
+    """A failed call or text. `reason` is the server's stable name for the cause, or empty if it gave none."""
+
+    def __init__(self, message: str, code: grpc.StatusCode = grpc.StatusCode.UNKNOWN, reason: str = ""):
+        super().__init__(message)
+        self.message = message
+        self.code = code
+        self.reason = reason
+
+
+class InvalidRequestError(LinkError, ValueError):
+    """A bad text, span or option, or one past a limit. Sending it again will not help."""
+
+
+class OverloadedError(LinkError):
+    """The server is full. Try again later, or use `link_many`, which waits its turn."""
+
+
+class UnavailableError(LinkError):
+    """The server cannot be reached, or is shutting down."""
+
+
+class DeadlineError(LinkError):
+    """The timeout passed before the answer came."""
+
+
+_ERROR_OF_CODE = {
+    grpc.StatusCode.INVALID_ARGUMENT: InvalidRequestError,
+    grpc.StatusCode.RESOURCE_EXHAUSTED: OverloadedError,
+    grpc.StatusCode.UNAVAILABLE: UnavailableError,
+    grpc.StatusCode.DEADLINE_EXCEEDED: DeadlineError,
+}
+
+
+def error_for(code: grpc.StatusCode, reason: str, message: str) -> LinkError:
+    return _ERROR_OF_CODE.get(code, LinkError)(message, code, reason)
+
+
+def error_of_call(failure: grpc.RpcError, target: str) -> LinkError:
+    metadata = {key: value for key, value in failure.trailing_metadata() or ()}  # noqa: C416 (aio's is no Mapping)
+    code, reason, message = failure.code(), metadata.get(REASON_METADATA_KEY, ""), failure.details()
+    if reason:
+        return error_for(code, reason, message)
+    if code is grpc.StatusCode.UNAVAILABLE:
+        return error_for(code, "", f"cannot reach {target}; is `nerlink serve` running there? ({message})")
+    return error_for(code, "", f"the call to {target} ended with {code.name} ({message})")

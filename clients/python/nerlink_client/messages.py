@@ -1,0 +1,92 @@
+"""Builds request messages, and reads response messages."""
+
+from dataclasses import fields
+
+import grpc
+
+from nerlink_client.errors import InvalidRequestError, error_for
+from nerlink_client.option_messages import options_message, read_options
+from nerlink_client.protocol import MAX_REQUEST_BYTES, Reason
+from nerlink_client.requests import LinkOptions, Spans
+from nerlink_client.results import Candidate, Limits, LinkedEntity, Mention, Result, ServerInfo
+from nerlink_client.v1 import linker_pb2 as pb
+
+# A long text with many candidates outgrows gRPC's default of 4 MB for a response.
+CHANNEL_OPTIONS = (("grpc.max_receive_message_length", -1),)
+
+_CODE_OF_NUMBER = {code.value[0]: code for code in grpc.StatusCode}
+
+
+def request_message(text: str, spans: Spans | None, options: LinkOptions | None) -> pb.LinkRequest:
+    """Raises InvalidRequestError for what cannot be sent. The server checks the rest."""
+    if not isinstance(text, str):
+        raise _invalid(f"the text must be a str, not {type(text).__name__}")
+    try:
+        message = pb.LinkRequest(text=text)
+    except ValueError:
+        raise _invalid("the text holds half of a surrogate pair") from None
+    if spans is not None:
+        try:
+            listed = [pb.Span(start=start, end=end) for start, end in spans]
+        except (TypeError, ValueError):
+            raise _invalid("spans must be (start, end) pairs of offsets into the text") from None
+        message.given_spans.CopyFrom(pb.SpanList(spans=listed))
+    if options is not None:
+        try:
+            message.options.CopyFrom(options_message(options))
+        except (TypeError, ValueError) as error:
+            raise _invalid(f"bad options: {error}") from None
+    check_size(message)
+    return message
+
+
+def check_size(message: pb.LinkRequest) -> None:
+    if (size := message.ByteSize()) > MAX_REQUEST_BYTES:
+        problem = f"the request has {size:,} bytes; the limit is {MAX_REQUEST_BYTES:,}"
+        raise _invalid(problem, Reason.LIMIT_EXCEEDED)
+
+
+def read_result(identifier: str, response: pb.LinkResponse) -> Result:
+    versions = response.model_version, response.kb_version
+    if not response.HasField("error"):
+        return Result(identifier, read_mentions(response), *versions)
+    code = _CODE_OF_NUMBER.get(response.error.code, grpc.StatusCode.UNKNOWN)
+    return Result(identifier, error_for(code, response.error.reason, response.error.message), *versions)
+
+
+def read_mentions(response: pb.LinkResponse) -> list[Mention]:
+    return [
+        Mention(
+            mention.start,
+            mention.end,
+            mention.text,
+            _entity(mention.entity) if mention.HasField("entity") else None,
+            mention.confidence,
+            mention.ner_class,
+            mention.predicted_class,
+            tuple(Candidate(_entity(each.entity), each.confidence) for each in mention.candidates),
+        )
+        for mention in response.mentions
+    ]
+
+
+def read_info(response: pb.GetInfoResponse) -> ServerInfo:
+    return ServerInfo(
+        response.server_version,
+        response.model_version,
+        response.kb_version,
+        response.entity_count,
+        response.device,
+        tuple(response.classes),
+        tuple(response.candidate_sets),
+        read_options(response.defaults),
+        Limits(*(getattr(response.limits, field.name) for field in fields(Limits))),
+    )
+
+
+def _entity(message: pb.Entity) -> LinkedEntity:
+    return LinkedEntity(message.id, message.name, message.ner_class, message.url)
+
+
+def _invalid(message: str, reason: Reason = Reason.INVALID_INPUT) -> InvalidRequestError:
+    return InvalidRequestError(message, grpc.StatusCode.INVALID_ARGUMENT, reason)

@@ -1,0 +1,48 @@
+"""LinkOptions to and from their message. Both directions raise ValueError for an unknown choice."""
+
+from dataclasses import fields
+from typing import Any
+
+from nerlink_client.requests import LinkOptions
+from nerlink_client.v1 import linker_pb2 as pb
+
+_ENUM_VALUES: dict[str, dict[str, int]] = {
+    "candidates": {
+        "all": pb.CANDIDATE_MODE_ALL,
+        "aliases": pb.CANDIDATE_MODE_ALIASES,
+        "none": pb.CANDIDATE_MODE_NONE,
+    },
+    "class_decoding": {
+        "off": pb.CLASS_DECODING_OFF,
+        "soft": pb.CLASS_DECODING_SOFT,
+        "hard": pb.CLASS_DECODING_HARD,
+    },
+}
+
+
+def options_message(options: LinkOptions) -> pb.LinkOptions:
+    values: dict[str, Any] = {field.name: getattr(options, field.name) for field in fields(LinkOptions)}
+    for name, numbers in _ENUM_VALUES.items():
+        if values[name] is not None:
+            values[name] = _look_up(name, numbers, values[name])
+    if isinstance(options.classes, str):
+        raise ValueError("classes must be a sequence of class names, not one string")
+    if options.classes is not None:
+        values["classes"] = pb.ClassList(names=options.classes)
+    return pb.LinkOptions(**values)
+
+
+def read_options(message: pb.LinkOptions) -> LinkOptions:
+    values: dict[str, Any] = {field.name: value for field, value in message.ListFields()}
+    for name, numbers in _ENUM_VALUES.items():
+        if number := values.pop(name, 0):
+            values[name] = _look_up(name, {value: word for word, value in numbers.items()}, number)
+    if "classes" in values:
+        values["classes"] = tuple(message.classes.names)
+    return LinkOptions(**values)
+
+
+def _look_up(option: str, table: dict[Any, Any], key: object) -> Any:
+    if key not in table:
+        raise ValueError(f"{option} must be one of {', '.join(_ENUM_VALUES[option])}")
+    return table[key]

@@ -1,0 +1,87 @@
+"""What a server answers. Mentions have the same fields as those of the in-process linker."""
+
+from dataclasses import dataclass
+
+from nerlink_client.errors import LinkError
+from nerlink_client.requests import LinkOptions
+
+
+@dataclass(frozen=True, slots=True)
+class LinkedEntity:
+    """An entry of the knowledge base. `url` is empty where it has none."""
+
+    id: str
+    name: str
+    ner_class: str
+    url: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    entity: LinkedEntity
+    confidence: float
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    """A name in the text. Offsets are code points, and `end` is exclusive."""
+
+    start: int
+    end: int
+    text: str
+    entity: LinkedEntity | None
+    """None is NIL: no entry of the knowledge base is probable enough."""
+    confidence: float
+    ner_class: str
+    predicted_class: str
+    candidates: tuple[Candidate, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """What became of one item of `link_many`."""
+
+    id: str
+    outcome: list[Mention] | LinkError
+    model_version: str = ""
+    kb_version: str = ""
+
+    @property
+    def error(self) -> LinkError | None:
+        return self.outcome if isinstance(self.outcome, LinkError) else None
+
+    @property
+    def mentions(self) -> list[Mention]:
+        """Raises `error` if the item failed, so that a failure cannot pass for a text without names."""
+        if isinstance(self.outcome, LinkError):
+            raise self.outcome
+        return self.outcome
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    """See `Limits` in linker.proto."""
+
+    max_text_chars: int
+    max_spans: int
+    max_span_chars: int
+    max_top_k: int
+    max_request_bytes: int
+    max_pending_requests: int
+    max_pending_bytes: int
+    max_stream_requests: int
+    batch_tokens: int
+
+
+@dataclass(frozen=True, slots=True)
+class ServerInfo:
+    server_version: str
+    model_version: str
+    kb_version: str
+    entity_count: int
+    device: str
+    """`cpu` or `cuda`: where the encoder really runs."""
+    classes: tuple[str, ...]
+    candidate_sets: tuple[str, ...]
+    defaults: LinkOptions
+    limits: Limits
