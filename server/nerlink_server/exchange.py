@@ -1,0 +1,31 @@
+"""The seam between a wire format and the pipeline."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from nerlink.options import LinkOptions
+from nerlink.results import Mention
+from nerlink_server.offsets import OffsetUnit
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    spans: Sequence[tuple[int, int]] | None = None
+    options: LinkOptions | None = None
+    offset_unit: OffsetUnit = "code_points"
+    """Of `spans`, and of the mentions that answer."""
+
+
+class Exchange(Protocol):
+    """One request and its answer. Both methods run on a worker thread, as a large request takes a while."""
+
+    @property
+    def body(self) -> bytes:
+        """The request as it came. Its length is what admission counts."""
+
+    def read(self) -> Query:
+        """Raises InputError."""
+
+    def answer(self, mentions: list[Mention]) -> bytes: ...

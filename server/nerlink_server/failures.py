@@ -1,0 +1,51 @@
+"""Turns exceptions into what a caller may be told, and keeps callers' text out of the log."""
+
+import logging
+import traceback
+from dataclasses import dataclass
+
+import grpc
+
+from nerlink.errors import InputError, LimitError
+from nerlink_client.protocol import Reason
+
+logger = logging.getLogger("nerlink_server")
+
+_CODE_OF_REASON = {
+    Reason.INVALID_INPUT: grpc.StatusCode.INVALID_ARGUMENT,
+    # Not RESOURCE_EXHAUSTED, which tells a client that trying again may help.
+    Reason.LIMIT_EXCEEDED: grpc.StatusCode.INVALID_ARGUMENT,
+    Reason.OVERLOADED: grpc.StatusCode.RESOURCE_EXHAUSTED,
+    Reason.SHUTTING_DOWN: grpc.StatusCode.UNAVAILABLE,
+    Reason.LINKING_FAILED: grpc.StatusCode.INTERNAL,
+}
+
+# A status message that outgrows gRPC's metadata limit changes the status code.
+_MAX_MESSAGE_CHARS = 500
+
+
+@dataclass(frozen=True)
+class Failure:
+    reason: Reason
+    message: str
+
+    @property
+    def code(self) -> grpc.StatusCode:
+        return _CODE_OF_REASON[self.reason]
+
+
+OVERLOADED = Failure(Reason.OVERLOADED, "the server is full; try again later, or use the Link stream")
+SHUTTING_DOWN = Failure(Reason.SHUTTING_DOWN, "the server is shutting down")
+
+
+def failure_of(error: Exception) -> Failure:
+    """Only the engine's input errors are passed on; any other message might quote the text."""
+    if isinstance(error, InputError):
+        reason = Reason.LIMIT_EXCEEDED if isinstance(error, LimitError) else Reason.INVALID_INPUT
+        return Failure(reason, str(error)[:_MAX_MESSAGE_CHARS])
+    logger.error("linking failed: %s", describe_without_message(error))
+    return Failure(Reason.LINKING_FAILED, "the server failed to link this text; its log says where")
+
+
+def describe_without_message(error: BaseException) -> str:
+    return f"{type(error).__name__} at\n{''.join(traceback.format_tb(error.__traceback__)).rstrip()}"

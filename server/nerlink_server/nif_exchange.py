@@ -1,0 +1,43 @@
+"""The body and the answer of POST /nif, GERBIL's protocol."""
+
+from dataclasses import replace
+
+from nerlink.errors import InputError
+from nerlink.kb.store import KnowledgeBase
+from nerlink.nif import NifContext, NifPhrase, parse_nif, write_nif
+from nerlink.results import Mention
+from nerlink.uris import UriStyle, entity_uri, nil_uri
+from nerlink_server.exchange import Query
+
+
+class NifExchange:
+    """One context. With phrases, those are linked; without, the names are found."""
+
+    def __init__(self, body: bytes, kb: KnowledgeBase, style: UriStyle, with_confidences: bool) -> None:
+        self.body = body
+        self._kb = kb
+        self._style = style
+        self._with_confidences = with_confidences
+        self._context = NifContext("", "")
+
+    def read(self) -> Query:
+        contexts = parse_nif(self.body)
+        if len(contexts) > 1:
+            raise InputError(f"the request has {len(contexts)} contexts; send one at a time")
+        self._context = contexts[0]
+        return Query(
+            self._context.text, [(phrase.start, phrase.end) for phrase in self._context.phrases] or None
+        )
+
+    def answer(self, mentions: list[Mention]) -> bytes:
+        phrases = tuple(
+            NifPhrase(m.start, m.end, (self._uri(m),), m.confidence if self._with_confidences else None)
+            for m in mentions
+        )
+        return write_nif([replace(self._context, phrases=phrases)]).encode()
+
+    def _uri(self, mention: Mention) -> str:
+        if mention.entity is None:
+            return nil_uri(mention.text)
+        qid = self._kb.qid_of(mention.entity.id) if self._style == "wikidata" else ""
+        return entity_uri(mention.entity.id, self._style, qid) or nil_uri(mention.text)
