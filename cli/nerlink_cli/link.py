@@ -1,0 +1,121 @@
+"""`nerlink link`."""
+
+import argparse
+import io
+import json
+import sys
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import nerlink_client
+from nerlink.errors import InputError, NerlinkError
+from nerlink.options import LinkOptions
+from nerlink_cli.link_input import STANDARD_INPUT, Item, items_of_argument, items_of_file
+from nerlink_cli.link_options import (
+    add_candidate_set_flags,
+    add_option_flags,
+    load_candidate_sets,
+    options_from,
+)
+from nerlink_cli.link_table import mention_table, one_line
+from nerlink_client.document_form import MentionLike, document_record
+
+# Each item with its mentions, or with why it has none.
+Answers = Generator[tuple[Item, Sequence[MentionLike] | str], None, None]
+
+_BLANK = nerlink_client.Request("", spans=[])
+
+
+def add_commands(commands: Any) -> None:
+    summary = "link the names in a text, a file or standard input"
+    parser = commands.add_parser("link", help=summary, description=summary)
+    source = parser.add_mutually_exclusive_group().add_argument
+    source("text", nargs="?", metavar="TEXT", help="the text to link (default: standard input)")
+    source("--input", type=Path, metavar="FILE", help="JSON Lines of documents, or one .txt; gzip too")
+    flag = parser.add_argument
+    flag("--format", choices=("text", "jsonl"), default="text", help="a table (default), or JSON Lines")
+    flag("--given-mentions", action="store_true", help="link exactly the spans that the input gives")
+    flag("--model", type=Path, metavar="DIR", help="a model folder (default: the packaged one)")
+    flag("--kb", type=Path, metavar="DIR", help="a knowledge-base folder (default: the starter KB)")
+    flag("--target", metavar="HOST:PORT", help="ask this server instead of loading a model")
+    add_option_flags(parser)
+    add_candidate_set_flags(parser)
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    options = options_from(arguments)
+    items = _items(arguments)
+    link = _link_here if arguments.target is None else _link_at_target
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        encoding = "utf-8" if arguments.format == "jsonl" else None
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+
+    failed = False
+    with closing(link(items, options, arguments)) as answers:
+        for item, answer in answers:
+            if isinstance(answer, str):
+                failed = True
+                print(f"nerlink: {item.place}: {answer}", file=sys.stderr)
+            elif arguments.format == "jsonl":
+                record = document_record(item.id, item.text, answer, bool(options.top_k))
+                print(json.dumps(record, ensure_ascii=False), flush=True)
+            elif item.is_one_of_many:
+                print(f"# {one_line(item.id)}\n{mention_table(answer)}\n", flush=True)
+            else:
+                print(mention_table(answer))
+    return int(failed)
+
+
+def _items(arguments: argparse.Namespace) -> Iterable[Item]:
+    if arguments.text not in (None, "-"):
+        return items_of_argument(arguments.text, arguments.given_mentions)
+    if arguments.input is None and arguments.text is None and sys.stdin.isatty():
+        raise InputError("there is nothing to link; give TEXT or --input FILE, or pipe text in")
+    return items_of_file(arguments.input or STANDARD_INPUT, arguments.given_mentions)
+
+
+def _link_here(items: Iterable[Item], options: LinkOptions, arguments: argparse.Namespace) -> Answers:
+    from nerlink.linker import Linker
+
+    linker = Linker.load(arguments.model, arguments.kb)
+    load_candidate_sets(arguments, linker)
+    linker.resolve(options)  # a bad option is one error, not one for each document
+    for item in items:
+        try:
+            yield item, item.problem or linker.link(item.text, item.spans, options)
+        except NerlinkError as error:
+            yield item, str(error)
+
+
+def _link_at_target(items: Iterable[Item], options: LinkOptions, arguments: argparse.Namespace) -> Answers:
+    for name in ("model", "kb", "candidate_table", "vocabulary"):
+        if getattr(arguments, name):
+            raise InputError(
+                f"--{name.replace('_', '-')} has no effect with --target; give it to `nerlink serve`"
+            )
+    sent: deque[Item] = deque()
+
+    def requests() -> Iterator[nerlink_client.Request]:
+        yield _BLANK
+        for item in items:
+            sent.append(item)
+            # An unreadable line goes as a blank, which costs nothing and keeps its report in order.
+            yield _BLANK if item.problem else nerlink_client.Request(item.text, item.spans)
+
+    try:
+        with nerlink_client.Client(arguments.target) as client:
+            results = client.link_many(requests(), nerlink_client.LinkOptions(**asdict(options)))
+            with closing(results):
+                # The leading blank makes a bad option one error, not one for each document.
+                if error := next(results).error:
+                    raise error
+                for result in results:
+                    item = sent.popleft()
+                    yield item, item.problem or (str(result.error) if result.error else result.mentions)
+    except nerlink_client.LinkError as error:
+        raise NerlinkError(str(error)) from error
