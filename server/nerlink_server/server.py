@@ -25,6 +25,7 @@ _GRPC_OPTIONS = (
 )
 # For the last answers to leave. Health watchers never hang up, so the wait needs an end.
 _FLUSH_SECONDS = 2
+_UNWIND_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -107,6 +108,8 @@ async def _grpc_listener(
         yield address_of(host, port)
     finally:
         await server.stop(_FLUSH_SECONDS)
+        # The handlers that this cut off are still unwinding. Closing the loop on them prints tracebacks.
+        await asyncio.sleep(_UNWIND_SECONDS)
 
 
 async def _set_health(status: health.aio.HealthServicer, state: int) -> None:
