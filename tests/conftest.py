@@ -1,0 +1,112 @@
+"""The packaged model, and real servers on loopback."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import astuple, replace
+
+import pytest
+
+from nerlink.linker import Linker
+from nerlink_client import Client
+from nerlink_server.background import BackgroundServer
+from nerlink_server.settings import ServerSettings
+
+# Only a broken test waits this long; it then fails instead of hanging.
+PATIENCE_SECONDS = 60
+
+
+@pytest.fixture(scope="session")
+def linker() -> Linker:
+    return Linker.load()
+
+
+@pytest.fixture(scope="session")
+def server(linker: Linker) -> Iterator[BackgroundServer]:
+    """Has `target` for gRPC and `http_url`."""
+    with BackgroundServer(linker, ServerSettings(port=0, http_port=0)) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def client(server: BackgroundServer) -> Iterator[Client]:
+    with Client(server.target) as connected:
+        yield connected
+
+
+class GatedLinker(Linker):
+    """The real linker, whose encoder a test can watch, hold up and break."""
+
+    def __init__(self, linker: Linker) -> None:
+        super().__init__(linker.model, linker.kb)
+        self.gate = threading.Event()
+        self.gate.set()
+        self.batches: list[list[str]] = []
+        """For each batch that has reached the gate, the text of each window."""
+        self.prepared: list[str] = []
+        self.poison: str | None = None
+        self._text_of_window: dict[int, str] = {}
+
+    def prepare(self, text, spans=None, options=None):
+        job = super().prepare(text, spans, options)
+        self._text_of_window.update({id(window): text for window in job.windows})
+        self.prepared.append(text)
+        return job
+
+    def encode(self, windows):
+        texts = [self._text_of_window[id(window)] for window in windows]
+        self.batches.append(texts)
+        assert self.gate.wait(PATIENCE_SECONDS)
+        if self.poison in texts:
+            raise RuntimeError(f"cannot encode {self.poison}")
+        return super().encode(windows)
+
+
+@pytest.fixture
+def gated(linker: Linker) -> GatedLinker:
+    return GatedLinker(linker)
+
+
+@pytest.fixture
+def start_gated(gated: GatedLinker) -> Iterator[Callable[..., BackgroundServer]]:
+    """Starts a server with the given settings on `gated`, and shuts the gate."""
+    with ExitStack() as cleanup:
+
+        def start(**settings) -> BackgroundServer:
+            running = cleanup.enter_context(BackgroundServer(gated, ServerSettings(port=0, **settings)))
+            cleanup.callback(gated.gate.set)
+            gated.gate.clear()
+            gated.batches.clear()
+            gated.prepared.clear()
+            return running
+
+        yield start
+
+
+@pytest.fixture(scope="session")
+def wait_until() -> Callable[[Callable[[], object]], None]:
+    def wait(condition: Callable[[], object]) -> None:
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not condition():
+            assert time.monotonic() < deadline, "the condition never came true"
+            time.sleep(0.005)
+
+    return wait
+
+
+@pytest.fixture(scope="session")
+def assert_same_mentions() -> Callable[[list, list], None]:
+    """Compares the client's or the engine's mentions. Confidences may differ by a batch's rounding."""
+
+    def exact_part(mention) -> tuple:
+        return astuple(replace(mention, confidence=0, candidates=tuple(c.entity for c in mention.candidates)))
+
+    def confidences(mentions: list) -> list[float]:
+        return [each.confidence for mention in mentions for each in (mention, *mention.candidates)]
+
+    def check(actual: list, expected: list) -> None:
+        assert [exact_part(m) for m in actual] == [exact_part(m) for m in expected]
+        assert confidences(actual) == pytest.approx(confidences(expected), abs=1e-3)
+
+    return check
