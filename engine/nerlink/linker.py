@@ -85,7 +85,9 @@ class Linker:
         """Let requests choose `candidate_set` by name."""
         self._candidate_sets[name] = candidate_set
 
-    def link(self, text: str, spans: Spans | None = None, options: LinkOptions | None = None) -> list[Mention]:
+    def link(
+        self, text: str, spans: Spans | None = None, options: LinkOptions | None = None
+    ) -> list[Mention]:
         """The names in `text`, in order; or with `spans`, one answer for each, in their order."""
         job = self.prepare(text, spans, options)
         return self.finish(job, self.encode(job.windows))

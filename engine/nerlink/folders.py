@@ -1,0 +1,102 @@
+"""Model and KB folders: written aside, described by a manifest, checked when opened."""
+
+import hashlib
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from nerlink.errors import InputError
+
+MANIFEST = "manifest.json"
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def version_of(checksums: Iterable[str]) -> str:
+    return hashlib.sha256("".join(checksums).encode()).hexdigest()[:12]
+
+
+def write_manifest(folder: Path, kind: str, format_version: int, **details: Any) -> None:
+    paths = sorted(path for path in folder.iterdir() if path.is_file() and path.name != MANIFEST)
+    files = {path.name: checksum(path) for path in paths}
+    manifest = {"kind": kind, "format_version": format_version, **details, "files": files}
+    (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
+
+
+def read_manifest(folder: Path, kind: str, format_version: int) -> dict[str, Any]:
+    """The manifest of a folder whose files all match their checksums."""
+    manifest = _load_manifest(folder)
+    if manifest is None:
+        cause = f"it has no readable {MANIFEST}" if folder.is_dir() else "there is no such folder"
+        raise InputError(f"{folder} is not a {kind}: {cause}")
+    if manifest["kind"] != kind:
+        raise InputError(f"{folder} is a {manifest['kind']}, not a {kind}")
+    if manifest["format_version"] > format_version:
+        raise InputError(f"{folder} has format {manifest['format_version']}, which needs a newer nerlink")
+    for name, expected in manifest["files"].items():
+        path = folder / name
+        if not path.is_file() or checksum(path) != expected:
+            raise InputError(f"{path} is missing or damaged: it does not match its checksum in {MANIFEST}")
+    return manifest
+
+
+def kind_of(folder: Path) -> str | None:
+    manifest = _load_manifest(folder)
+    return manifest["kind"] if manifest else None
+
+
+def _load_manifest(folder: Path) -> dict[str, Any] | None:
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return None
+    types = {"kind": str, "format_version": int, "files": dict}
+    whole = isinstance(manifest, dict) and all(isinstance(manifest.get(k), t) for k, t in types.items())
+    return manifest if whole else None
+
+
+@contextmanager
+def written_aside(folder: Path, kind: str) -> Iterator[Path]:
+    """A fresh folder that takes the place of `folder` if the block succeeds, and vanishes if not."""
+    _check_replaceable(folder, kind)
+    folder = folder.resolve()
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    aside = folder.with_name(f".{folder.name}.{uuid.uuid4().hex[:8]}.new")
+    previous = aside.with_suffix(".old")
+    aside.mkdir()
+    try:
+        yield aside
+        for path in aside.iterdir():
+            with path.open("rb+") as file:
+                os.fsync(file.fileno())
+        _check_replaceable(folder, kind)
+        if folder.exists():
+            folder.rename(previous)
+        aside.rename(folder)
+    finally:
+        if previous.exists() and not folder.exists():
+            previous.rename(folder)
+        shutil.rmtree(aside, ignore_errors=True)
+        shutil.rmtree(previous, ignore_errors=True)
+
+
+def _check_replaceable(folder: Path, kind: str) -> None:
+    """Only our own files are ever deleted."""
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise InputError(f"{folder} is a file; choose a new or empty folder for the {kind}")
+    manifest = _load_manifest(folder)
+    ours = {MANIFEST, *manifest["files"]} if manifest and manifest["kind"] == kind else set()
+    if strangers := sorted({path.name for path in folder.iterdir()} - ours):
+        raise InputError(
+            f"{folder} holds {strangers[0]}, which is no part of a {kind}; choose a new or empty folder"
+        )

@@ -1,0 +1,1 @@
+"""The knowledge base: records, name and alias tables, vectors and their index."""

@@ -1,0 +1,1 @@
+"""From mentions to links: candidates, features, class rules and ranking."""

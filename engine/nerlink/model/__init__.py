@@ -1,0 +1,1 @@
+"""Reads text with a trained model: tokens, windows, mentions and entity vectors."""

@@ -1,0 +1,56 @@
+"""Turns the tagger's probabilities into mention spans."""
+
+import re
+import unicodedata
+
+import numpy as np
+
+from nerlink.arrays import Array
+from nerlink.model.tokens import Tokens
+
+OUTSIDE, BEGIN, INSIDE = 0, 1, 2
+TAG_COUNT = 3
+
+# A wrapped line may break a name; a blank line or a tab ends it.
+_HARD_BREAK = re.compile(r"\t|\n[ \r]*\n")
+_LONGEST_NAME_WORDS = 24
+
+
+def decode_spans(tokens: Tokens, tags: Array, threshold: float) -> list[tuple[int, int]]:
+    """Sorted character spans that do not overlap. A word goes by its first token."""
+    words = np.flatnonzero(tokens.begins_word)
+    word_starts = tokens.starts[words]
+    word_ends = tokens.ends[np.append(words[1:], len(tokens))[: len(words)] - 1]
+    named = np.flatnonzero(1 - tags[words, OUTSIDE] > threshold)
+    begins = tags[words[named], BEGIN] > tags[words[named], INSIDE]
+
+    text = tokens.text
+    spans: list[tuple[int, int]] = []
+    previous, length = -2, 0
+    for word, start, end, begin in zip(
+        named.tolist(), word_starts[named].tolist(), word_ends[named].tolist(), begins.tolist(), strict=True
+    ):
+        # The tokenizer leaves a final combining accent out of its word.
+        while end < len(text) and unicodedata.combining(text[end]):
+            end += 1
+        follows = word == previous + 1 and not begin and length < _LONGEST_NAME_WORDS
+        if spans and (
+            start < spans[-1][1] or (follows and not _HARD_BREAK.search(text, spans[-1][1], start))
+        ):
+            spans[-1] = (spans[-1][0], end)
+            length += 1
+        else:
+            spans.append((start, end))
+            length = 1
+        previous = word
+    trimmed = (_trimmed(text, start, end) for start, end in spans)
+    return [(start, end) for start, end in trimmed if any(map(str.isalnum, text[start:end]))]
+
+
+def _trimmed(text: str, start: int, end: int) -> tuple[int, int]:
+    """Without the emoji, hash signs or dashes that cling to a name."""
+    while start < end and not (text[start].isalnum() or text[start] in "\"'("):
+        start += 1
+    while start < end and (text[end - 1] in "-/,:;(&" or unicodedata.category(text[end - 1]) in ("So", "Zs")):
+        end -= 1
+    return start, end

@@ -1,0 +1,106 @@
+"""Tokenizes texts, keeping exact offsets and the letter case that an uncased vocabulary loses."""
+
+import re
+import string
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import tokenizers
+
+from nerlink.arrays import Array, padded
+from nerlink.entities import Entity
+from nerlink.errors import InputError
+from nerlink.names import split_qualifier
+
+# Shapes 0 to 7 are three bits: starts upper-case, ends upper-case, touches the token before.
+SPECIAL_SHAPE, OPEN_SHAPE, CLOSE_SHAPE, SHAPE_COUNT = 8, 9, 10, 11
+
+# The columns of an entity's row of tokens, in which 0 is padding.
+NAME, QUALIFIER, KEYWORDS = slice(0, 12), slice(12, 18), slice(18, 56)
+NAME_WIDTH, ENTITY_WIDTH = NAME.stop, KEYWORDS.stop
+
+_DESCRIPTION_CHARS = 360
+_ASIDE = re.compile(r"\([^()]*\)")
+_FILLER = (
+    "a an the of and or in on at to for from by with as is are was were be been has have had "
+    "it its he his she her they their who which that this also s"
+)
+
+
+@dataclass(frozen=True)
+class Tokens:
+    text: str
+    ids: Array
+    shapes: Array
+    starts: Array
+    ends: Array
+    begins_word: Array
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def covering(self, starts: Array, ends: Array) -> tuple[Array, Array]:
+        """The token range of each character span; a span that has no token takes its neighbour."""
+        first = np.minimum(np.searchsorted(self.ends, starts, side="right"), max(len(self) - 1, 0))
+        return first, np.maximum(np.searchsorted(self.starts, ends), first + 1)
+
+
+class Tokenizer:
+    def __init__(self, serialized: str) -> None:
+        self.serialized = serialized
+        self._tokenizer = tokenizers.Tokenizer.from_str(serialized)
+        self._tokenizer.no_truncation()
+        self._tokenizer.no_padding()
+        # A literal "[SEP]" in a text is text.
+        self._tokenizer.encode_special_tokens = True
+        self._filler = frozenset(self.ids([f"{_FILLER} {' '.join(string.punctuation)}"])[0])
+
+    @property
+    def vocabulary_size(self) -> int:
+        return int(self._tokenizer.get_vocab_size())
+
+    def read(self, text: str) -> Tokens:
+        try:
+            letters = np.frombuffer(text.encode("utf-32-le"), "<U1")
+        except UnicodeEncodeError as error:
+            raise InputError(f"the text has half of a surrogate pair at offset {error.start}") from None
+        # Unlike `encode`, `encode_batch` lets other threads run.
+        encoding = self._tokenizer.encode_batch([text], add_special_tokens=False)[0]
+        starts, ends = np.array(encoding.offsets, np.int64).reshape(-1, 2).T
+        # Byte-level and SentencePiece vocabularies count the space before a word as part of it.
+        starts = np.minimum(starts, len(text) - 1)
+        starts = starts + (np.strings.isspace(letters[starts]) & (ends - starts > 1))
+        upper = np.strings.isupper(letters)
+        touches = np.zeros(len(starts), bool)
+        touches[1:] = starts[1:] <= ends[:-1]
+        shapes = upper[starts] + 2 * upper[ends - 1] + 4 * touches
+        begins_word = np.diff(np.array(encoding.word_ids, np.int64), prepend=-1) != 0
+        return Tokens(text, np.array(encoding.ids, np.int64), shapes, starts, ends, begins_word)
+
+    def ids(self, texts: Sequence[str]) -> list[list[int]]:
+        encodings = self._tokenizer.encode_batch_fast(list(texts), add_special_tokens=False)
+        return [encoding.ids for encoding in encodings]
+
+    def name_rows(self, names: Sequence[str]) -> Array:
+        """Mentions and entities share this, so that equal names get equal rows."""
+        return padded(self.ids([name.lower() for name in names]), NAME_WIDTH)
+
+    def entity_rows(self, entities: Sequence[Entity]) -> Array:
+        """Each entity's name, its qualifier, and the first distinct words of its types and description."""
+        bases, qualifiers = zip(*(split_qualifier(entity.name) for entity in entities), strict=True)
+        rows = np.zeros((len(entities), ENTITY_WIDTH), np.min_scalar_type(self.vocabulary_size))
+        rows[:, NAME] = self.name_rows(bases)
+        rows[:, QUALIFIER] = self.name_rows(qualifiers)[:, : QUALIFIER.stop - QUALIFIER.start]
+        summaries = [
+            f"{' '.join(entity.types[:3])} {_ASIDE.sub('', entity.description[: 2 * _DESCRIPTION_CHARS])}"
+            for entity in entities
+        ]
+        keywords = []
+        summary_ids = self.ids([summary[:_DESCRIPTION_CHARS].lower().strip() for summary in summaries])
+        for name, ids in zip(rows[:, NAME].tolist(), summary_ids, strict=True):
+            keywords.append(
+                [id_ for id_ in dict.fromkeys(ids) if id_ not in self._filler and id_ not in name]
+            )
+        rows[:, KEYWORDS] = padded(keywords, KEYWORDS.stop - KEYWORDS.start)
+        return rows

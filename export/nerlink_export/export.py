@@ -1,0 +1,33 @@
+"""Writes a model folder from a checkpoint."""
+
+from pathlib import Path
+
+from safetensors.torch import save_file
+
+from nerlink.folders import write_manifest, written_aside
+from nerlink.model.folder import MODEL_FORMAT, MODEL_KIND, WEIGHTS, load_model
+from nerlink_export.graphs import write_graph
+from nerlink_export.parity import check_parity
+from nerlink_export.weights import locate_tensors, quantized
+from nerlink_training.checkpoint import Checkpoint, dequantized
+
+
+def export_model(checkpoint_folder: Path, out: Path, *, int8: bool = True) -> str:
+    """Returns the model's version. Nothing is written unless ONNX and PyTorch agree."""
+    checkpoint = Checkpoint.load(checkpoint_folder)
+    network = checkpoint.network
+    weights = quantized(network.copy_weights()) if int8 else network.copy_weights()
+    # Parity is about the graphs, so PyTorch computes with the stored weights too.
+    network.load_weights(dequantized(weights))
+    with written_aside(out, MODEL_KIND) as folder:
+        save_file(weights, folder / WEIGHTS)
+        checkpoint.write_description(folder)
+        # safetensors makes its file readable by its owner alone.
+        (folder / WEIGHTS).chmod(folder.stat().st_mode & 0o666)
+        stored = locate_tensors(folder / WEIGHTS)
+        for graph in network.graphs:
+            write_graph(network, graph, stored, folder)
+        write_manifest(folder, MODEL_KIND, MODEL_FORMAT, settings=checkpoint.settings.model_dump(mode="json"))
+        exported = load_model(folder, device="cpu")
+        check_parity(checkpoint, exported)
+    return exported.version

@@ -1,0 +1,84 @@
+"""Checks that ONNX Runtime decides as PyTorch does, at other sizes than the traced ones."""
+
+import itertools
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from nerlink.entities import Entity, read_entities
+from nerlink.errors import NerlinkError
+from nerlink.kb.build import build_kb
+from nerlink.kb.starter import STARTER_ENTITIES
+from nerlink.linker import Linker
+from nerlink.model.model import Model
+from nerlink.options import LinkOptions
+from nerlink.results import Mention
+from nerlink_export.graphs import sample_inputs
+from nerlink_training.checkpoint import Checkpoint
+
+_OUTPUT_TOLERANCE = 2e-3
+_CONFIDENCE_TOLERANCE = 0.02
+_SENTENCES = ("{} was named first.", "Nobody had asked about {}, or so they said.", "WE MET {} TWICE.")
+
+
+class ParityError(NerlinkError):
+    def __init__(self, detail: str) -> None:
+        super().__init__(f"ONNX and PyTorch disagree, so nothing was written: {detail}")
+
+
+def check_parity(checkpoint: Checkpoint, exported: Model) -> None:
+    _check_outputs(checkpoint, exported)
+    _check_answers(checkpoint.model(), exported)
+
+
+def _check_outputs(checkpoint: Checkpoint, exported: Model) -> None:
+    network = checkpoint.network
+    for graph in network.graphs:
+        for batch, length in ((1, 3), (7, 40), (3, checkpoint.settings.window_tokens)):
+            inputs = sample_inputs(network, graph, batch, length)
+            place = f"{graph} at batch size {batch} and length {length}"
+            expected = network.run(graph, **inputs)
+            try:
+                found = exported.run(graph, **inputs)
+            except Exception as error:  # ONNX Runtime's errors share no base class
+                raise ParityError(f"{place} failed: {error}") from error
+            for ours, theirs in zip(expected, found, strict=True):
+                if ours.shape != theirs.shape or not np.allclose(ours, theirs, 1e-3, _OUTPUT_TOLERANCE):
+                    raise ParityError(f"{place} gives other values")
+
+
+def _check_answers(reference: Model, exported: Model) -> None:
+    """The whole way from text to links, on one window and on several."""
+    sample = itertools.islice(read_entities(STARTER_ENTITIES), 0, None, 150)
+    entities = [Entity(entity.id, entity.name, entity.description, entity.aliases) for entity in sample]
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        kb = build_kb(entities, Path(scratch) / "kb", exported)
+        linkers = [
+            Linker(model, kb, LinkOptions(min_confidence=0, top_k=3)) for model in (reference, exported)
+        ]
+        for count in (1, 6, len(entities)):
+            text, spans = _text_naming(entities[:count])
+            for given in [spans, None] if reference.settings.finds_mentions else [spans]:
+                expected, found = (linker.link(text, given) for linker in linkers)
+                if len(expected) != len(found) or not all(map(_agree, expected, found)):
+                    raise ParityError(f"a text of {count} sentences gets other spans or links")
+
+
+def _text_naming(entities: list[Entity]) -> tuple[str, list[tuple[int, int]]]:
+    text, spans = "", []
+    for entity, sentence in zip(entities, itertools.cycle(_SENTENCES)):
+        start = len(text) + sentence.index("{}")
+        spans.append((start, start + len(entity.name)))
+        text += sentence.format(entity.name) + " "
+    return text, spans
+
+
+def _agree(expected: Mention, found: Mention) -> bool:
+    """Where two candidates tie, either may win."""
+    tied = [c.entity for c in expected.candidates if expected.confidence - c.confidence < 1e-4]
+    return (
+        (expected.start, expected.end) == (found.start, found.end)
+        and found.entity in [expected.entity, *tied]
+        and abs(expected.confidence - found.confidence) < _CONFIDENCE_TOLERANCE
+    )

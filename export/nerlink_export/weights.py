@@ -1,0 +1,50 @@
+"""The weights file of a model folder: safetensors, which the ONNX graphs also use as their external data.
+
+So a tensor that two graphs share is stored once, and fine-tuning reads the same file.
+"""
+
+import json
+import struct
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from nerlink_training.checkpoint import SCALE_SUFFIX
+
+# Smaller matrices, such as the rankers', take little room and are the most sensitive.
+_LEAST_QUANTIZED = 20_000
+
+
+@dataclass(frozen=True)
+class StoredTensor:
+    name: str
+    is_int8: bool
+    shape: tuple[int, ...]
+    offset: int
+    length: int
+
+
+def quantized(weights: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Large matrices in int8, with a scale for each row. They are still computed in float32."""
+    stored = {}
+    for name, tensor in weights.items():
+        if tensor.ndim == 2 and tensor.numel() >= _LEAST_QUANTIZED:
+            scale = tensor.abs().amax(dim=1, keepdim=True).clamp(min=1e-12) / 127
+            stored[name], stored[name + SCALE_SUFFIX] = (tensor / scale).round().to(torch.int8), scale
+        else:
+            stored[name] = tensor
+    return stored
+
+
+def locate_tensors(path: Path) -> dict[str, StoredTensor]:
+    with path.open("rb") as file:
+        (header_length,) = struct.unpack("<Q", file.read(8))
+        header = json.loads(file.read(header_length))
+    located = {}
+    for name, entry in header.items():
+        start, end = entry["data_offsets"]
+        offset = 8 + header_length + start
+        located[name] = StoredTensor(name, entry["dtype"] == "I8", tuple(entry["shape"]), offset, end - start)
+    return located

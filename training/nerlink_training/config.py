@@ -1,0 +1,222 @@
+"""A training recipe, read from YAML."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import yaml
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from nerlink.classes import NER4EL_CLASSES
+from nerlink.errors import InputError
+from nerlink.files import read_lines
+from nerlink.model.settings import Architecture, ClassifierKind
+from nerlink.options import ClassDecoding
+
+
+def _existing_file(path: Path, info: ValidationInfo) -> Path:
+    expanded = os.path.expandvars(path.expanduser())
+    if expanded.startswith("$"):
+        raise ValueError(f"set the environment variable {Path(expanded).parts[0]}")
+    found = ((info.context or Path()) / expanded).resolve()
+    if not found.is_file():
+        raise ValueError(f"there is no file {found}")
+    return found
+
+
+File = Annotated[Path, AfterValidator(_existing_file)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Source(_Section):
+    """Labelled documents."""
+
+    path: File
+    spans: Literal["all", "some", "none"] = "all"
+    """Which names are marked. `none` keeps the source out of mention detection."""
+    held_out: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    """The share, at the file's end, that the encoder does not see until the ranker has learned from it."""
+    counts: Literal["labelled", "in_kb", "unused"] = "unused"
+    """Whether its links act as `kb build --labelled` counts, or are already among the KB's counts."""
+    repeat_links: bool = False
+    """Also link later uses of a linked name, which Wikipedia's editors leave plain."""
+    keep: Share = 1.0
+    """Train on this share only: the documents with most mentions for their length."""
+    rarity: NonNegativeFloat = 0.0
+    """In that choice, a mention weighs its class's frequency to the power of minus this."""
+
+
+class Stage(_Section):
+    """A run of encoder training, with its own learning-rate schedule."""
+
+    name: Annotated[str, Field(pattern=r"^[\w-]+$")]
+    mix: dict[str, PositiveFloat]
+    """How many passes over each source make one epoch."""
+    epochs: PositiveInt = 1
+    patience: PositiveInt = 2
+    max_steps: PositiveInt | None = None
+    learning_rate: NonNegativeFloat = 1e-4
+    """Of the pretrained encoder. 0 freezes it."""
+    head_learning_rate: PositiveFloat = 1e-3
+    schedule: Literal["linear", "constant"] = "linear"
+
+
+class RankerStage(_Section):
+    mix: dict[str, PositiveInt]
+    """Under how many views of the KB each source's held-out documents are ranked."""
+    epochs: PositiveInt = 12
+    patience: PositiveInt = 3
+    learning_rate: PositiveFloat = 3e-3
+    hide_gold: Share = 0.08
+    """The share of gold entities taken out of the KB, so that NIL is right."""
+
+
+class Techniques(_Section):
+    """NER4EL's uses of classes."""
+
+    representation: bool = True
+    negative_sampling: bool = True
+    candidate_filter: bool = False
+    decoding: ClassDecoding = "off"
+    ranker_features: bool = True
+    """A learned form of constrained decoding: the ranker weighs how well each candidate's class fits."""
+
+
+class Shape(_Section):
+    """What fixes the networks' sizes. A model that `init` names brings its own."""
+
+    architecture: Architecture = "window"
+    classifier: ClassifierKind = "joint"
+    classifier_encoder: str | None = None
+    """The base of a separate classifier, if not `encoder`. It must have the same vocabulary."""
+    shared_entity_encoder: bool = True
+    classes: tuple[str, ...] = NER4EL_CLASSES
+    window_tokens: Annotated[int, Field(ge=64)] = 256
+    context_tokens: PositiveInt = 64
+    entity_tokens: Annotated[int, Field(ge=8)] = 128
+    vector_dim: Annotated[int, Field(ge=16, multiple_of=16)] = 256
+    head_dim: PositiveInt = 512
+    candidate_limit: PositiveInt = 32
+
+    @field_validator("classes")
+    @classmethod
+    def _distinct(cls, classes: tuple[str, ...]) -> tuple[str, ...]:
+        names = tuple(name.strip().upper() for name in classes)
+        if len(set(names)) != len(names) or not names:
+            raise ValueError("give at least one class, and each once")
+        return names
+
+    @model_validator(mode="after")
+    def _marked_is_separate(self) -> Self:
+        if self.architecture == "marked" and self.classifier != "separate":
+            raise ValueError("the marked architecture needs `classifier: separate`")
+        return self
+
+
+class Config(_Section):
+    seed: NonNegativeInt = 0
+    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    init: str | None = None
+    """A checkpoint or model folder to fine-tune, or `default` for the packaged model."""
+    model: Shape = Shape()
+    techniques: Techniques = Techniques()
+    entities: File
+    sources: dict[str, Source]
+    dev: Annotated[list[Source], Field(min_length=1)]
+    dev_documents: PositiveInt | None = None
+    """Of each dev file, if not all."""
+    batch_tokens: PositiveInt = 3072
+    batch_mentions: PositiveInt = 512
+    hard_negatives: PositiveInt = 12
+    """For each mention, from its candidates."""
+    random_negatives: NonNegativeInt = 256
+    """For each batch."""
+    lower_case: Share = 0.12
+    upper_case: Share = 0.04
+    drop_descriptions: Share = 0.25
+    dropout: Share = 0.1
+    train_token_embeddings: bool = False
+    save_steps: PositiveInt = 500
+    """How often progress is saved and the entities are embedded afresh for negative mining."""
+    stages: Annotated[list[Stage], Field(min_length=1)]
+    ranker: RankerStage | None = None
+    final_stages: list[Stage] = []
+    """After the ranker, with the held-out documents too."""
+
+    @field_validator("encoder", "init")
+    @classmethod
+    def _beside_config(cls, name: str | None, info: ValidationInfo) -> str | None:
+        folder = (info.context or Path()) / os.path.expandvars(name or "")
+        return str(folder.resolve()) if name and name != "default" and folder.is_dir() else name
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        stages = [*self.stages, *self.final_stages]
+        ranked = self.ranker.mix if self.ranker else {}
+        for name in [*(name for stage in stages for name in stage.mix), *ranked]:
+            if name not in self.sources:
+                raise ValueError(f"a mix names {name!r}, which is not among the sources")
+        for name in ranked:
+            if not self.sources[name].held_out:
+                raise ValueError(
+                    f"the ranker learns from held-out documents: give {name!r} a `held_out` share"
+                )
+        if self.ranker and self.model.architecture == "marked":
+            raise ValueError("the marked architecture ranks by cosine: remove `ranker`")
+        if self.init and {"model", "encoder"} & self.model_fields_set:
+            raise ValueError("`init` brings its own encoder and sizes: remove `encoder` and `model`")
+        return self
+
+
+def read_config(path: Path) -> Config:
+    """Paths in it are relative to the file, and may start with an environment variable."""
+    text = "".join(line for _, line in read_lines(path))
+    try:
+        return Config.model_validate(yaml.safe_load(text), context=path.parent)
+    except yaml.YAMLError as error:
+        line = (
+            error.problem_mark.line + 1
+            if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark
+            else 1
+        )
+        raise InputError(f"{path}:{line}: {getattr(error, 'problem', None) or 'this is not YAML'}") from error
+    except ValidationError as error:
+        problem = error.errors()[0]
+        where = ".".join(map(str, problem["loc"])) or "the recipe"
+        message = problem["msg"].removeprefix("Value error, ")
+        raise InputError(
+            f"{path}:{_line_of(yaml.compose(text), problem['loc'])}: {where}: {message}"
+        ) from error
+
+
+def _line_of(node: Any, keys: tuple[int | str, ...]) -> int:
+    """The line of the deepest key on the way that is in the file."""
+    line = 1
+    for key in keys:
+        children = {}
+        if isinstance(node, yaml.MappingNode):
+            children = {name.value: (name, value) for name, value in node.value}
+        elif isinstance(node, yaml.SequenceNode):
+            children = {number: (item, item) for number, item in enumerate(node.value)}
+        if key not in children:
+            break
+        mark, node = children[key]
+        line = mark.start_mark.line + 1
+    return line

@@ -1,0 +1,114 @@
+"""Measures a model on dev documents, and chooses its thresholds there."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nerlink.arrays import Array
+from nerlink.kb.store import KnowledgeBase
+from nerlink.linking.answers import link_mentions
+from nerlink.model.mentions import Mentions
+from nerlink.model.model import EncodedWindow, Model
+from nerlink.model.spans import decode_spans
+from nerlink.model.tokens import Tokens
+from nerlink.model.windows import Window
+from nerlink.results import Mention
+from nerlink_training.examples import IGNORED, Example
+
+_MENTION_THRESHOLDS = (0.5, 0.4, 0.6, 0.3, 0.7)
+_CONFIDENCES = tuple(step / 20 for step in range(15))
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A text after the encoder, so that it can be ranked many times."""
+
+    example: Example
+    tokens: Tokens
+    windows: list[Window]
+    encoded: list[EncodedWindow]
+
+    def mentions(self, model: Model, *, given: bool = True) -> Mentions:
+        return model.read_mentions(
+            self.tokens, self.windows, self.encoded, self.example.spans if given else None
+        )
+
+
+def read_examples(model: Model, examples: Sequence[Example]) -> Iterator[Reading]:
+    for example in examples:
+        tokens = model.tokenizer.read(example.text)
+        needs_windows = model.settings.finds_mentions or model.settings.architecture == "window"
+        windows = model.windows(tokens, None) if needs_windows else []
+        yield Reading(example, tokens, windows, model.encode(windows))
+
+
+def dev_scores(model: Model, kb: KnowledgeBase, readings: Sequence[Reading]) -> dict[str, float]:
+    """In percent: accuracy on given mentions, class accuracy and span F1, where the labels allow each."""
+    options = replace(model.settings.defaults, min_confidence=0)
+    links, classes = [], []
+    for reading in readings:
+        example = reading.example
+        answers = link_mentions(model, kb, reading.mentions(model), options)
+        links += (_rows(answers, kb) == example.rows)[example.rows >= 0].tolist()
+        predicted = np.array([kb.class_names.index(answer.predicted_class) for answer in answers])
+        classes += (predicted == example.classes)[example.classes != IGNORED].tolist()
+    scores = {
+        name: 100 * float(np.mean(hits)) for name, hits in (("links", links), ("classes", classes)) if hits
+    }
+    if marked := _for_detection(model, readings):
+        scores["spans"] = _span_f1(marked, model.settings.mention_threshold)
+    return scores
+
+
+def choose_thresholds(
+    model: Model, kb: KnowledgeBase, readings: Sequence[Reading]
+) -> tuple[Model, float | None]:
+    """The model with the thresholds of the best span F1 and then link F1; and that link F1."""
+    marked = _for_detection(model, readings)
+    if not marked:
+        return model, None
+    threshold = max(_MENTION_THRESHOLDS, key=lambda value: _span_f1(marked, value))
+    model = replace(model, settings=model.settings.model_copy(update={"mention_threshold": threshold}))
+    options = replace(model.settings.defaults, min_confidence=0)
+    outcomes, gold_count = [], 0
+    for reading in marked:
+        gold = dict(zip(reading.example.spans, reading.example.rows.tolist(), strict=True))
+        gold_count += sum(row >= 0 for row in gold.values())
+        answers = link_mentions(model, kb, reading.mentions(model, given=False), options)
+        for answer, row in zip(answers, _rows(answers, kb), strict=True):
+            if answer.entity:
+                outcomes.append((answer.confidence, gold.get((answer.start, answer.end)) == row))
+    if not outcomes or not gold_count:
+        return model, None
+    confidences, right = np.array(outcomes).T
+
+    def link_f1(least: float) -> float:
+        return _f1(right[confidences >= least].sum(), (confidences >= least).sum(), gold_count)
+
+    least = max(reversed(_CONFIDENCES), key=link_f1)
+    defaults = replace(model.settings.defaults, min_confidence=least)
+    return replace(model, settings=model.settings.model_copy(update={"defaults": defaults})), link_f1(least)
+
+
+def _for_detection(model: Model, readings: Sequence[Reading]) -> list[Reading]:
+    return [
+        reading for reading in readings if reading.example.is_fully_marked and model.settings.finds_mentions
+    ]
+
+
+def _rows(answers: Sequence[Mention], kb: KnowledgeBase) -> Array:
+    return kb.catalogue.records.rows_of([answer.entity.id if answer.entity else "" for answer in answers])
+
+
+def _span_f1(readings: Sequence[Reading], threshold: float) -> float:
+    right = predicted = gold = 0
+    for reading in readings:
+        tags = np.concatenate([window.tags for window in reading.encoded])
+        found, names = set(decode_spans(reading.tokens, tags, threshold)), set(reading.example.names)
+        right, predicted, gold = right + len(found & names), predicted + len(found), gold + len(names)
+    return _f1(right, predicted, gold)
+
+
+def _f1(right: float, predicted: float, gold: float) -> float:
+    return float(200 * right / max(predicted + gold, 1))

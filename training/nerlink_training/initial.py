@@ -1,0 +1,115 @@
+"""The networks before training: a pretrained encoder under new heads, or an earlier model."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from transformers import AutoModel, AutoTokenizer, PreTrainedModel
+
+from nerlink.arrays import Array
+from nerlink.errors import InputError
+from nerlink.model.folder import DEFAULT_MODEL
+from nerlink.model.settings import ModelSettings, SpecialTokens
+from nerlink.model.tokens import Tokenizer
+from nerlink.model.windows import MAX_MENTION_TOKENS
+from nerlink_training.checkpoint import Checkpoint
+from nerlink_training.config import Config
+from nerlink_training.networks.linker import Blueprint, LinkerNetwork, without_pooler
+from nerlink_training.networks.pooled import TokenBag
+
+
+def initial_checkpoint(config: Config) -> Checkpoint:
+    torch.manual_seed(config.seed)
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    if config.init:
+        checkpoint = Checkpoint.load(DEFAULT_MODEL if config.init == "default" else Path(config.init))
+    else:
+        checkpoint = _from_pretrained(config)
+    for text in checkpoint.network.text_encoders:
+        text.token_embeddings.weight.requires_grad = config.train_token_embeddings
+    for name, module in checkpoint.network.named_modules():
+        if isinstance(module, torch.nn.Dropout):
+            # Dropout on the attention weights would cost a CPU more than the attention itself.
+            module.p = 0.0 if name.endswith("self.dropout") else config.dropout
+    return checkpoint
+
+
+def start_token_tables(network: LinkerNetwork, entity_tokens: Array) -> None:
+    """Weigh each token by its rarity among the entities, and seed the entity side from the encoder."""
+    counts = np.bincount(entity_tokens.ravel(), minlength=len(network.token_weights))
+    weights = np.log((len(entity_tokens) + 10) / (counts + 5)).clip(0.1)
+    weights[0] = 0
+    network.token_weights.copy_(torch.from_numpy(weights / weights.max()))
+    for module in network.modules():
+        if isinstance(module, TokenBag):
+            module.start_from(network.text_encoders[0].token_embeddings.weight.data, network.token_weights)
+
+
+def _from_pretrained(config: Config) -> Checkpoint:
+    shape, techniques = config.model, config.techniques
+    encoder, tokenizer = _pretrained(config.encoder)
+    classifier = None
+    if shape.classifier == "separate":
+        classifier, other = _pretrained(shape.classifier_encoder or config.encoder)
+        if other.get_vocab() != tokenizer.get_vocab():
+            raise InputError(f"{shape.classifier_encoder} has another vocabulary than {config.encoder}")
+    longest = max(shape.window_tokens, shape.entity_tokens, 2 * shape.context_tokens + MAX_MENTION_TOKENS + 4)
+    if longest > encoder.config.max_position_embeddings:
+        raise InputError(
+            f"{config.encoder} cannot read {longest} tokens at once; lower the model's token counts"
+        )
+    if tokenizer.cls_token_id is None or tokenizer.sep_token_id is None:
+        raise InputError(f"{config.encoder} is not BERT-like: it has no [CLS] and [SEP] tokens")
+
+    is_window = shape.architecture == "window"
+    settings = ModelSettings(
+        architecture=shape.architecture,
+        classifier=shape.classifier,
+        classes=shape.classes,
+        special_tokens=SpecialTokens(
+            first=tokenizer.cls_token_id,
+            last=tokenizer.sep_token_id,
+            marker=tokenizer.mask_token_id or tokenizer.sep_token_id,
+        ),
+        window_tokens=shape.window_tokens,
+        lead_tokens=12,
+        overlap_tokens=shape.window_tokens // 8,
+        context_tokens=shape.context_tokens,
+        entity_tokens=shape.entity_tokens,
+        vector_dim=shape.vector_dim if is_window else encoder.config.hidden_size,
+        name_dim=shape.vector_dim // 2 if is_window else 0,
+        candidate_limit=shape.candidate_limit,
+        ranks_by_class=techniques.ranker_features,
+        finds_mentions=any(source.spans != "none" for source in config.sources.values()),
+    )
+    defaults = replace(settings.defaults, candidates="all" if is_window else "aliases")
+    serialized = json.loads(tokenizer.backend_tokenizer.to_str())
+    text_tokenizer = Tokenizer(json.dumps(serialized, ensure_ascii=False, separators=(",", ":")))
+    blueprint = Blueprint(
+        encoder=_described(encoder),
+        classifier_encoder=_described(classifier) if classifier else None,
+        vocabulary_size=text_tokenizer.vocabulary_size,
+        head_dim=shape.head_dim,
+        shared_entity_encoder=shape.shared_entity_encoder,
+        class_in_entity=techniques.representation,
+    )
+    network = LinkerNetwork(blueprint, settings, encoder, classifier)
+    return Checkpoint(network, settings.model_copy(update={"defaults": defaults}), text_tokenizer)
+
+
+def _pretrained(name: str) -> tuple[PreTrainedModel, Any]:
+    try:
+        model = AutoModel.from_pretrained(name, attn_implementation="eager", dtype=torch.float32)
+        return without_pooler(model), AutoTokenizer.from_pretrained(name)
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot load the encoder {name}: {str(error).splitlines()[0]}") from error
+
+
+def _described(model: PreTrainedModel) -> dict[str, Any]:
+    described: dict[str, Any] = json.loads(model.config.to_json_string())
+    return described

@@ -1,0 +1,144 @@
+"""The data and the steps of one training run."""
+
+import functools
+import logging
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from nerlink.errors import InputError
+from nerlink.kb.classing import UNKNOWN, KnownClasses, complete_classes
+from nerlink.kb.store import Catalogue, KnowledgeBase
+from nerlink.model.tokens import KEYWORDS
+from nerlink_training.checkpoint import Checkpoint
+from nerlink_training.config import Config, RankerStage, Stage
+from nerlink_training.corpus import Labeller, Split, read_source
+from nerlink_training.dev import Reading, choose_thresholds, dev_scores, read_examples
+from nerlink_training.encoder_training import EncoderTraining, listed
+from nerlink_training.examples import UNLINKED, Example
+from nerlink_training.initial import start_token_tables
+from nerlink_training.knowledge import cached_catalogue, embedded, with_counts
+from nerlink_training.name_training import train_name_classifier
+from nerlink_training.ranker_training import RankedText, train_ranker
+
+log = logging.getLogger("nerlink.train")
+
+
+class Run:
+    def __init__(self, config: Config, checkpoint: Checkpoint, cache: Path) -> None:
+        self.config = config
+        self.checkpoint = checkpoint
+        self.splits: dict[str, Split] = {name: read_source(source) for name, source in config.sources.items()}
+        self._dev_documents = [read_source(source).seen[: config.dev_documents] for source in config.dev]
+        log.info("reading %s", config.entities)
+        self._catalogue, self.known_classes = cached_catalogue(config.entities, cache, checkpoint.model())
+        self._examples: dict[tuple[str, bool], list[Example]] = {}
+
+    def learn_entity_classes(self) -> None:
+        """An entity that neither its file nor a rule classes takes the class of its mentions, if they have one."""
+        network, names = self.checkpoint.network, KnownClasses(self.checkpoint.settings.classes)
+        start_token_tables(network, self._catalogue.tokens)
+        mentions = [
+            m for split in self.splits.values() for d in split.seen for m in d.mentions if m.ner_class
+        ]
+        rows = self._catalogue.records.rows_of([mention.entity or "" for mention in mentions])
+        known = self.known_classes.copy()
+        for mention, row in zip(mentions, rows, strict=True):
+            if row >= 0 and known[row] == UNKNOWN:
+                known[row] = names.number_of(mention.ner_class)
+        train_name_classifier(network, self._catalogue.tokens, known, self.config.seed)
+
+    @functools.cached_property
+    def labeller(self) -> Labeller:
+        """Only once the name classifier has learned."""
+        classes = complete_classes(self.known_classes, self._catalogue.tokens, self.checkpoint.model())
+        return Labeller(self._catalogue, self.checkpoint.settings.classes, classes)
+
+    @functools.cached_property
+    def dev(self) -> list[Example]:
+        parts = zip(self._dev_documents, self.config.dev, strict=True)
+        return [
+            example for documents, source in parts for example in self.labeller.examples(documents, source)
+        ]
+
+    def examples(self, name: str, with_held_out: bool) -> list[Example]:
+        if (name, with_held_out) not in self._examples:
+            split, source = self.splits[name], self.config.sources[name]
+            documents = split.seen + split.held_out if with_held_out else split.seen
+            examples = self._examples[name, with_held_out] = self.labeller.training_examples(
+                documents, source
+            )
+            rows = np.concatenate([[], *(example.rows for example in examples)])
+            counts = len(examples), (rows >= 0).sum(), (rows == UNLINKED).sum()
+            log.info("%s: %d documents, %d links, %d mentions with no entity in the KB", name, *counts)
+        return self._examples[name, with_held_out]
+
+    def held_out(self, name: str) -> list[Example]:
+        source = self.config.sources[name]
+        return self.labeller.examples(self.splits[name].held_out, source)
+
+    def catalogue(self, with_held_out: bool) -> Catalogue:
+        """With the alias counts that may be known while the held-out documents are unseen, or all."""
+        labelled, unseen = [], []
+        for name, split in self.splits.items():
+            if self.config.sources[name].counts == "labelled":
+                labelled += split.seen + (split.held_out if with_held_out else [])
+            elif self.config.sources[name].counts == "in_kb" and not with_held_out:
+                unseen += split.held_out
+        return with_counts(self._catalogue, labelled, unseen)
+
+    def train_encoder(self, stage: Stage, with_held_out: bool, progress_file: Path) -> None:
+        sources = {name: self.examples(name, with_held_out) for name in stage.mix}
+        EncoderTraining(
+            self.checkpoint,
+            self.config,
+            stage,
+            self.catalogue(with_held_out),
+            self.labeller.classes,
+            sources,
+            self._measure,
+            progress_file,
+            cache={} if self.checkpoint.settings.architecture == "window" else None,
+        ).run()
+
+    def train_ranker(self, stage: RankerStage) -> None:
+        config, model = self.config, self.checkpoint.model()
+        generator = np.random.default_rng(config.seed)
+
+        def ranked(examples: list[Example], views: int) -> list[RankedText]:
+            recased = [
+                example.recased(generator, config.lower_case, config.upper_case) for example in examples
+            ]
+            readings = read_examples(model, [example for example in recased if example.spans])
+            return [RankedText(reading.example, reading.mentions(model), views) for reading in readings]
+
+        texts = [text for name, views in stage.mix.items() for text in ranked(self.held_out(name), views)]
+        dev = ranked(self.dev, 2)
+        if not all(any((text.example.rows >= 0).any() for text in part) for part in (texts, dev)):
+            raise InputError(
+                "the ranker needs links to the KB's entities in the held-out and the dev documents"
+            )
+        catalogue = self.catalogue(with_held_out=False)
+        tokens = catalogue.tokens.copy()
+        tokens[generator.random(len(tokens)) < config.drop_descriptions, KEYWORDS] = 0
+        kb = embedded(replace(catalogue, tokens=tokens), self.labeller.classes, model)
+        train_ranker(self.checkpoint, kb, texts, dev, stage, config.seed)
+
+    def choose_thresholds(self) -> None:
+        model = self.checkpoint.model()
+        if not model.settings.finds_mentions:
+            return
+        kb = embedded(self.catalogue(with_held_out=True), self.labeller.classes, model)
+        readings = self._read_dev()
+        model, link_f1 = choose_thresholds(model, kb, readings)
+        self.checkpoint.settings = model.settings
+        scores = dev_scores(model, kb, readings) | ({} if link_f1 is None else {"raw-text F1": link_f1})
+        thresholds = model.settings.mention_threshold, model.settings.defaults.min_confidence
+        log.info("dev %s, with mention threshold %s and min confidence %s", listed(scores), *thresholds)
+
+    def _measure(self, kb: KnowledgeBase) -> dict[str, float]:
+        return dev_scores(self.checkpoint.model(), kb, self._read_dev())
+
+    def _read_dev(self) -> list[Reading]:
+        return list(read_examples(self.checkpoint.model(), self.dev))

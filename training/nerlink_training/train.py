@@ -1,0 +1,108 @@
+"""Runs a recipe from start to checkpoint, or on from where it stopped."""
+
+import functools
+import logging
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from nerlink.errors import InputError
+from nerlink.folders import checksum, version_of
+from nerlink_training.checkpoint import Checkpoint
+from nerlink_training.config import Config
+from nerlink_training.initial import initial_checkpoint
+from nerlink_training.progress import load_progress, save_progress
+from nerlink_training.run import Run
+
+log = logging.getLogger("nerlink.train")
+
+WORK = "work"
+
+
+@dataclass(frozen=True)
+class _Phase:
+    name: str
+    result: Path
+    action: Callable[[], None]
+
+
+def train(config: Config, out: Path) -> Checkpoint:
+    """Write a checkpoint to `out`. Finished phases are kept under `out/work`, and are not run again."""
+    run = open_run(config, out)
+    for phase in _phases(run, out / WORK):
+        _complete(phase, run.checkpoint)
+    run.choose_thresholds()
+    run.checkpoint.save(out)
+    log.info("wrote the checkpoint %s", out)
+    return run.checkpoint
+
+
+def train_until_ranker(config: Config, out: Path) -> Run:
+    """The run at its last point where the held-out documents are still unseen."""
+    run = open_run(config, out)
+    phases = list(_phases(run, out / WORK))
+    for phase in phases[: len(phases) - len(config.final_stages) - bool(config.ranker)]:
+        _complete(phase, run.checkpoint)
+    return run
+
+
+def open_run(config: Config, out: Path) -> Run:
+    if out.exists() and not (out / WORK).is_dir() and (not out.is_dir() or any(out.iterdir())):
+        raise InputError(f"{out} is not a training run; choose a new or empty folder")
+    checkpoint = initial_checkpoint(config)
+    techniques = config.techniques
+    if not config.init or "techniques" in config.model_fields_set:
+        rules = {"class_filter": techniques.candidate_filter, "class_decoding": techniques.decoding}
+        checkpoint.update(defaults=replace(checkpoint.settings.defaults, **rules))  # type: ignore[arg-type]
+    checkpoint.network.use_fastest_device()
+    precision = "bfloat16" if checkpoint.network.mixed_precision else "float32"
+    log.info("training on the %s in %s", checkpoint.network.device, precision)
+    (out / WORK).mkdir(parents=True, exist_ok=True)
+    return Run(config, checkpoint, out / WORK)
+
+
+def _phases(run: Run, work: Path) -> Iterator[_Phase]:
+    """A phase's file is named by all that came before it, so a changed recipe reruns from the change."""
+    config = run.config
+    files = [config.entities, *(source.path for source in [*config.sources.values(), *config.dev])]
+    later = {
+        "stages": True,
+        "ranker": True,
+        "final_stages": True,
+        "techniques": {"decoding", "ranker_features"},
+    }
+    history = [config.model_dump_json(exclude=later), *map(checksum, files)]  # type: ignore[arg-type]
+
+    def result(name: str, settings: str = "") -> Path:
+        history.append(settings)
+        return work / f"{name}-{version_of(history)}.safetensors"
+
+    if not config.init:
+        yield _Phase("entity classes", result("classes"), run.learn_entity_classes)
+    for with_held_out, stages in ((False, config.stages), (True, config.final_stages)):
+        if with_held_out and config.ranker:
+            path = result("ranker", f"{config.ranker.model_dump_json()} {config.techniques.ranker_features}")
+            yield _Phase("ranker", path, functools.partial(run.train_ranker, config.ranker))
+        for stage in stages:
+            path = result(stage.name, stage.model_dump_json())
+            action = functools.partial(run.train_encoder, stage, with_held_out, _unfinished(path))
+            yield _Phase(stage.name, path, action)
+
+
+def _complete(phase: _Phase, checkpoint: Checkpoint) -> None:
+    if phase.result.exists():
+        log.info("%s: done before", phase.name)
+        tensors, facts = load_progress(phase.result)
+        checkpoint.network.load_weights(tensors["weights"])
+        checkpoint.update(**facts)
+        return
+    log.info("%s: starting", phase.name)
+    phase.action()
+    save_progress(
+        phase.result, {"weights": checkpoint.network.weights()}, has_ranker=checkpoint.settings.has_ranker
+    )
+    _unfinished(phase.result).unlink(missing_ok=True)
+
+
+def _unfinished(result: Path) -> Path:
+    return result.with_suffix(".unfinished")
