@@ -1,6 +1,8 @@
 """`nerlink check`."""
 
 import argparse
+import io
+import sys
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -27,6 +29,8 @@ def run(arguments: argparse.Namespace) -> int:
     from nerlink_evaluation.corpus_check import CorpusCheck
 
     check = CorpusCheck(_ids_in(arguments.kb) if arguments.kb else None, read_redirects(*arguments.redirects))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # findings quote names that the terminal may lack
     counts: Counter[str] = Counter()
     for path in arguments.corpora:
         for finding in check.findings(path, arguments.form):

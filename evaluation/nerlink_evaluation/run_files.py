@@ -27,8 +27,11 @@ class RunName(NamedTuple):
 
     @classmethod
     def of_file(cls, path: Path) -> "RunName | None":
+        """For `SYSTEM.CORPUS.jsonl`, the folder's name is the setting."""
         stem = path.name.removesuffix(".gz")
         parts = stem.removesuffix(".jsonl").rsplit(".", 2)
+        if len(parts) == 2:
+            parts.insert(1, path.absolute().parent.name)
         return cls(*parts) if stem.endswith(".jsonl") and len(parts) == 3 else None
 
 

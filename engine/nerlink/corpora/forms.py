@@ -45,7 +45,8 @@ def _form_unless_json(path: Path) -> str | None:
     # A pipe cannot be read twice, so it is JSON Lines unless its form is named.
     if kind in (".jsonl", ".ndjson", ".json") or not path.is_file():
         return None
-    number, line = next(((n, line.strip()) for n, line in read_lines(path) if line.strip()), (0, "{"))
+    lines = ((number, line.strip()) for number, line in read_lines(path))
+    number, line = next(((n, line) for n, line in lines if line and not line.startswith("#")), (0, "{"))
     if line.startswith("{"):
         return None
     if line.startswith("DOCSTART_"):
@@ -54,6 +55,6 @@ def _form_unless_json(path: Path) -> str | None:
         return "aida" if "(" in line else "conll"
     if is_conll_row(line):
         return "conll"
-    if line.lower().startswith(("@prefix", "@base", "prefix ", "base ", "<", "#")):
+    if line.lower().startswith(("@prefix", "@base", "prefix ", "base ", "<")):
         return "nif"
     raise InputError(f"{path}:{number}: this is not how a corpus starts; the forms are {', '.join(FORMS)}")

@@ -71,9 +71,13 @@ def _figure(
     columns = min(len(panels), _PANELS_IN_A_ROW)
     rows = -(-len(panels) // columns)
     figure = Figure(
-        (max(6.5, 1.5 + 3 * columns), 0.7 + rows * (0.5 + 0.48 * len(labels))), layout="constrained"
+        (max(6.5, 1.7 + 3.4 * columns), 0.7 + rows * (0.5 + 0.48 * len(labels))), layout="constrained"
     )
-    grid = list(figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).flat)
+    grid = list(
+        figure.subplots(
+            rows, columns, sharex=True, sharey=True, squeeze=False, gridspec_kw={"wspace": 0.08}
+        ).flat
+    )
     for axes, (corpus, pairs) in zip(grid, panels.items(), strict=False):
         for pair in pairs:
             draw(axes, pair, LEAK_MARK * report.leaks(pair.after))
@@ -81,7 +85,7 @@ def _figure(
         axes.set_yticks(range(len(labels)), labels)
         axes.set_ylim(len(labels) - 0.5, -0.5)
         axes.use_sticky_edges = draw is _draw_errors
-        axes.margins(x=0.14)
+        axes.margins(x=0.12 if axes.use_sticky_edges else 0.2)
         axes.grid(axis="x", color="#e4e4e4")
         axes.set_axisbelow(True)
         axes.tick_params(length=0, labelbottom=True)
