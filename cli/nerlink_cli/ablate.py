@@ -66,6 +66,8 @@ def add_commands(commands: Any) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from nerlink_evaluation.ablation import Setup, run_ablation
 
+    if arguments.threads is not None and arguments.threads < 1:
+        raise InputError(f"--threads is {arguments.threads}; it must be at least 1")
     corpora = corpora_from(arguments)
     redirects = read_redirects(*arguments.redirects)
     setup = Setup(arguments.model, arguments.kb, redirects, arguments.device, arguments.threads)

@@ -121,11 +121,16 @@ def run_trial(trial: Trial, gold: list[Document], setup: Setup) -> Outcome:
     answers = run_system(linker_system(linker, options), gold)
     seconds, peak = time.perf_counter() - started, _peak_mebibytes()
 
-    whole_lists = linker_system(linker, replace(options, min_confidence=0, top_k=MAX_TOP_K))
-    given = score(gold, run_system(whole_lists, gold, given_mentions=True).predictions, setup.redirects)
+    def on_given_mentions(chosen: LinkOptions) -> Scores:
+        system = linker_system(linker, replace(chosen, min_confidence=0, top_k=MAX_TOP_K))
+        return score(gold, run_system(system, gold, given_mentions=True).predictions, setup.redirects)
+
+    given = whole_lists = on_given_mentions(options)
+    if linker.defaults.class_decoding != "off":  # it leaves the candidates of other classes out of an answer
+        whole_lists = on_given_mentions(replace(options, class_decoding="off"))
     name = RunName(SYSTEM, trial.setting, trial.corpus)
     measurement = Measurement(
-        name, trial.leaks, given.micro.accuracy, given.candidate_recall or 0, seconds, peak
+        name, trial.leaks, given.micro.accuracy, whole_lists.candidate_recall or 0, seconds, peak
     )
     return Outcome(answers, score(gold, answers.predictions, setup.redirects), measurement)
 

@@ -46,8 +46,8 @@ def judge(gold: Sequence[Link], predicted: Sequence[Link]) -> list[Verdict]:
     for link in predicted:
         overlaps = (starts < link.end) & (link.start < ends)
         found |= overlaps
-        verdicts.append(Verdict(link, gold[overlaps.argmax()] if overlaps.any() else None))
-    return verdicts + [Verdict(None, gold[index]) for index in np.flatnonzero(~found)]
+        verdicts.append(Verdict(link, gold[int(overlaps.argmax())] if overlaps.any() else None))
+    return verdicts + [Verdict(None, gold[index]) for index in np.flatnonzero(~found).tolist()]
 
 
 def count_errors(verdicts: Iterable[Verdict]) -> dict[str, int]:

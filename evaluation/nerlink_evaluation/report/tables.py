@@ -48,8 +48,8 @@ def footnotes(report: Report) -> list[str]:
         in marks,
         f"{FAILURE_MARK} The system failed on some documents, whose links count as missed.": FAILURE_MARK
         in marks,
-        "Peers' stored outputs are scored here again. Each was made with its own knowledge base and training "
-        "data, so its score is not the same measurement as another's.": any(
+        "Peers' stored outputs are scored here again. Each was made with its own knowledge base, training "
+        "data and candidate sets, which may leak unmarked, so no two are quite the same measurement.": any(
             run.is_peer for run in report.runs
         ),
     }
