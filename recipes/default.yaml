@@ -16,7 +16,7 @@ sources:
     counts: in_kb
     held_out: 0.02
     repeat_links: true
-    keep: 0.4
+    keep: 0.5
     rarity: 0.1
   general:
     path: $NERLINK_DATA/wikipedia/linked-text-general.jsonl.gz

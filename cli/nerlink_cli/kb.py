@@ -52,7 +52,7 @@ def _build(arguments: argparse.Namespace) -> None:
     rows = kb.catalogue.records.rows_of([entity_id for _, entity_id in labels])
     if missing := sum(count for count, row in zip(labels.values(), rows, strict=True) if row < 0):
         print(
-            f"nerlink: {missing:,} of {labels.total():,} labelled links name an id that is not in {arguments.entities}",
+            f"nerlink: {missing:,} of {labels.total():,} labelled links name an id that the KB lacks",
             file=sys.stderr,
         )
     print(f"wrote {len(kb):,} entities to {arguments.out}")

@@ -23,12 +23,11 @@ def file_kind(path: Path) -> str:
 
 
 def _open(path: Path) -> TextIO:
-    text: dict[str, Any] = {"encoding": "utf-8-sig", "errors": "surrogateescape", "newline": ""}
-    if str(path) == "-":
-        return open(sys.stdin.fileno(), closefd=False, **text)
     if path.suffix.lower() == ".gz":
-        return gzip.open(path, "rt", **text)
-    return open(path, **text)
+        return gzip.open(path, "rt", encoding="utf-8-sig", errors="surrogateescape", newline="")
+    is_stdin = str(path) == "-"
+    source = sys.stdin.fileno() if is_stdin else path
+    return open(source, encoding="utf-8-sig", errors="surrogateescape", newline="", closefd=not is_stdin)
 
 
 def read_lines(path: Path) -> Iterator[tuple[int, str]]:

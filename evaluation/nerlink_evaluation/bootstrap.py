@@ -1,5 +1,6 @@
 """95% intervals by resampling whole documents, because the mentions of one document err together."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,6 +27,13 @@ class Difference(Estimate):
 def interval(scores: Scores, measure: Measure = "f1", *, seed: int = 0) -> Estimate:
     low, high = np.percentile(_resampled(list(scores.by_document.values()), measure, seed), [2.5, 97.5])
     return Estimate(getattr(scores.micro, measure), float(low), float(high))
+
+
+def mean_interval(corpora: Sequence[Scores], measure: Measure = "f1", *, seed: int = 0) -> Estimate:
+    """Of the plain mean over corpora, each resampled on its own."""
+    samples = [_resampled(list(s.by_document.values()), measure, seed + n) for n, s in enumerate(corpora)]
+    low, high = np.percentile(np.mean(samples, axis=0), [2.5, 97.5])
+    return Estimate(float(np.mean([getattr(s.micro, measure) for s in corpora])), float(low), float(high))
 
 
 def compare(first: Scores, second: Scores, measure: Measure = "f1", *, seed: int = 0) -> Difference:

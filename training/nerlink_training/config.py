@@ -108,7 +108,7 @@ class Shape(_Section):
     """The base of a separate classifier, if not `encoder`. It must have the same vocabulary."""
     shared_entity_encoder: bool = True
     classes: tuple[str, ...] = NER4EL_CLASSES
-    window_tokens: Annotated[int, Field(ge=64)] = 256
+    window_tokens: Annotated[int, Field(ge=64, multiple_of=16)] = 256
     context_tokens: PositiveInt = 64
     entity_tokens: Annotated[int, Field(ge=8)] = 128
     vector_dim: Annotated[int, Field(ge=16, multiple_of=16)] = 256

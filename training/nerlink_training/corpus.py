@@ -73,7 +73,8 @@ class Labeller:
             ],
             np.int64,
         )
-        names, unsure = spans, []
+        names = spans
+        unsure: list[tuple[int, int]] = []
         if source.spans == "some":
             names, unsure = partly_marked(text, spans, classes)
         elif source.spans == "none":
@@ -106,7 +107,7 @@ class Labeller:
                 meanings.setdefault(words[1], set()).add(entity)
         for paragraph in paragraphs:
             repeats = [
-                Annotation(*run.span(), *meanings[name])
+                Annotation(run.start(), run.end(), min(meanings[name]))
                 for run in CAPITALISED_RUN.finditer(paragraph.text)
                 if len(meanings.get(name := run[0], ())) == 1
                 and not any(start < run.end() and run.start() < end for start, end in paragraph.spans)

@@ -13,6 +13,7 @@ from torch import Tensor
 from tqdm import tqdm
 
 from nerlink.kb.store import Catalogue, EntityClasses, KnowledgeBase
+from nerlink_training.batches import make_batches
 from nerlink_training.checkpoint import Checkpoint
 from nerlink_training.config import Config, Stage
 from nerlink_training.examples import Example
@@ -23,7 +24,6 @@ from nerlink_training.progress import Groups, load_progress, save_progress
 
 log = logging.getLogger("nerlink.train")
 
-_CHARS_PER_TOKEN = 4.4
 _WARM_UP_SHARE = 0.06
 _LOG_STEPS = 50
 _OWN_TRAINING = ("graphs.ranker", "graphs.context_ranker", "graphs.name_classifier")
@@ -156,26 +156,16 @@ class EncoderTraining:
         )
 
     def _batches(self, epoch: int) -> list[list[Example]]:
-        config, generator = self.config, self._generator(0, epoch)
-        max_chars = int(config.batch_tokens * _CHARS_PER_TOKEN)
-        examples = []
+        examples: list[Example] = []
         for name, passes in self.stage.mix.items():
             source = self.sources[name]
             # Each epoch takes the next stretch of one order, so a fraction of a pass repeats nothing.
             order = self._generator(2, len(source)).permutation(len(source))
             count = math.ceil(passes * len(source))
-            for position in np.resize(order, count * (epoch + 1))[count * epoch :]:
-                examples += source[position].pieces(max_chars, config.batch_mentions)
-        batches: list[list[Example]] = []
-        chars = mentions = math.inf
-        for position in generator.permutation(len(examples)):
-            example = examples[position]
-            if chars >= max_chars or mentions + len(example.spans) > config.batch_mentions:
-                batches.append([])
-                chars = mentions = 0
-            batches[-1].append(example)
-            chars, mentions = chars + len(example.text), mentions + len(example.spans)
-        return batches
+            examples += [
+                source[position] for position in np.resize(order, count * (epoch + 1))[count * epoch :]
+            ]
+        return make_batches(examples, self.checkpoint.model(), self.config, self._generator(0, epoch))
 
     def _generator(self, purpose: int, number: int) -> np.random.Generator:
         return np.random.default_rng([self.config.seed, purpose, number, *self.stage.name.encode()])

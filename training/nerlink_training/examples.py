@@ -96,7 +96,7 @@ class Example:
 def partly_marked(
     text: str, spans: Sequence[tuple[int, int]], classes: Array
 ) -> tuple[list[tuple[int, int]], list[tuple[int, int]]]:
-    """Where only some names are marked, and common nouns too: the sure names, and the text that may hide others."""
+    """For text like Wikipedia's: the links that are surely names, and the text that may hide other names."""
     names, unsure = [], []
     for (start, end), number in zip(spans, classes, strict=True):
         surface = text[start:end]

@@ -19,11 +19,12 @@ from nerlink.model.windows import (
     marked_window,
     stacked,
 )
+from nerlink_training.batches import LENGTH_STEP
 from nerlink_training.examples import IGNORED, Example
 from nerlink_training.negatives import Negatives
 from nerlink_training.networks.linker import LinkerNetwork
 
-_GROUP_TOKENS = {"cpu": 2048, "cuda": 32768}
+_GROUP_TOKENS = {"cpu": 4096, "cuda": 32768}
 # Most words are plainly no names, so the mean over words is small beside the other losses.
 _TAG_WEIGHT = 8.0
 
@@ -90,7 +91,7 @@ class Losses:
         return _Text(example, tokens, *tokens.covering(*np.array(example.spans, np.int64).reshape(-1, 2).T))
 
     def _retrieval(self, vectors: Tensor, gold: Array, hard: Array, generator: np.random.Generator) -> Tensor:
-        """One softmax over the batch's distinct entities, so a repeated gold entity is never its own negative."""
+        """One softmax over distinct entities, so a repeated gold entity is never its own negative."""
         kb = self.negatives.kb
         rows = np.unique(np.concatenate([gold, hard, self.negatives.random(gold, generator)]))
         classes = kb.classes.numbers[rows].astype(np.int64)
@@ -116,10 +117,12 @@ class Losses:
         flat = [window for own in windows for window in own]
         graph = "mention_encoder" if settings.architecture == "window" else "mention_detector"
         # Every window's tokens go into one matrix, in which `places` finds each text's own.
-        state_parts, tag_parts, topic_parts = [], [], []
+        state_parts: list[Tensor] = []
+        tag_parts: list[Tensor] = []
+        topic_parts: list[Tensor] = []
         starts, topic_rows = np.zeros(len(flat), np.int64), np.zeros(len(flat), np.int64)
         for group in self._groups(flat):
-            inputs = stacked([flat[position] for position in group])
+            inputs = stacked([flat[position] for position in group], LENGTH_STEP)
             states, tags = self.network.call(graph, **inputs)
             mask = self.network.tensor(inputs["mask"]).unsqueeze(-1)
             starts[group] = sum(map(len, state_parts)) + np.arange(len(group)) * states.shape[1]
@@ -158,7 +161,7 @@ class Losses:
         outputs = [
             self.network.call(
                 graph,
-                **stacked([windows[position] for position in group]),
+                **stacked([windows[position] for position in group], LENGTH_STEP),
                 **{name: values[group] for name, values in per_window.items()},
             )
             for group in groups

@@ -36,7 +36,7 @@ class Run:
         self._examples: dict[tuple[str, bool], list[Example]] = {}
 
     def learn_entity_classes(self) -> None:
-        """An entity that neither its file nor a rule classes takes the class of its mentions, if they have one."""
+        """Where neither its file nor a rule gives an entity a class, its labelled mentions may."""
         network, names = self.checkpoint.network, KnownClasses(self.checkpoint.settings.classes)
         start_token_tables(network, self._catalogue.tokens)
         mentions = [

@@ -42,8 +42,8 @@ class KnownClasses:
         number = self.number_of(entity.ner_class or rule_class(entity.name, entity.description, entity.types))
         if entity.ner_class and number == UNKNOWN:
             raise InputError(
-                f"{entity.source or entity.id}: ner_class is {entity.ner_class[:40]!r}, and the model's classes "
-                f"are {', '.join(self._numbers)}; put other labels in `types`"
+                f"{entity.source or entity.id}: ner_class is {entity.ner_class[:40]!r}, "
+                f"and the model's classes are {', '.join(self._numbers)}; put other labels in `types`"
             )
         return number
 

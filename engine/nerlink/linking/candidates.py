@@ -39,7 +39,11 @@ class Candidates:
 
     @property
     def matches_name(self) -> Array:
-        return np.asarray(self.evidence[..., :NEIGHBOUR].any(axis=-1) & self.present)
+        return _matches_name(self.evidence)
+
+
+def _matches_name(evidence: Array) -> Array:
+    return np.asarray(evidence[..., :NEIGHBOUR].any(axis=-1))
 
 
 def find_candidates(
@@ -56,7 +60,7 @@ def find_candidates(
 
     if options.class_filter:
         allowed = allowed_classes(passage.class_probabilities, options)
-        stays = passes_class_rule(owners, rows, evidence[:, :NEIGHBOUR].any(axis=1), allowed, kb.classes)
+        stays = passes_class_rule(owners, rows, _matches_name(evidence), allowed, kb.classes)
         owners, rows, evidence = owners[stays], rows[stays], evidence[stays]
 
     if settings.architecture == "marked" and options.candidates == "aliases":

@@ -131,7 +131,7 @@ def _cosines(queries: Array, unit_vectors: Array) -> Array:
 
 
 def _words_in_text(passage: Passage, tokens: Array, token_weights: Array) -> list[Array]:
-    """How much of what the entity says, beyond the mention's own words, stands in the text or near the mention."""
+    """How many of the entity's words, other than the mention's own, stand in the text or near the mention."""
     vocabulary, text = np.unique(passage.text_tokens, return_inverse=True)
     slots = np.full(len(token_weights), len(vocabulary))
     slots[vocabulary] = np.arange(len(vocabulary))

@@ -115,6 +115,13 @@ class Model:
             (class_logits,) = self.run("ner_classifier", spans=pooled)
         return Mentions(tokens, spans, first, stop, name_tokens, vectors, softmax(class_logits), asked)
 
+    def classify_marked(self, text: str, spans: Sequence[tuple[int, int]]) -> Array:
+        """Class probabilities from a separate classifier alone."""
+        tokens = self.tokenizer.read(text)
+        ranges = zip(*tokens.covering(*np.array(spans).T), strict=True)
+        windows = [marked_window(tokens, first, stop, self.settings) for first, stop in ranges]
+        return softmax(self._read_each("ner_classifier", windows))
+
     def guess_classes(self, entity_tokens: Array) -> Array:
         """Class probabilities for entities that no rule could class."""
         return softmax(self.run("name_classifier", tokens=entity_tokens.astype(np.int64))[0])

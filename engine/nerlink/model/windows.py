@@ -73,12 +73,15 @@ def entity_window(ids: Sequence[int], settings: ModelSettings) -> Window:
     return Window(framed, np.full(len(framed), SPECIAL_SHAPE), slice(0, len(framed) - 2), 1)
 
 
-def stacked(windows: Sequence[Window]) -> dict[str, Array]:
-    """An encoder's padded inputs."""
-    ids = padded([window.ids for window in windows])
+def stacked(windows: Sequence[Window], length_step: int = 1) -> dict[str, Array]:
+    """An encoder's inputs, padded to a multiple of `length_step`."""
     lengths = np.array([len(window) for window in windows])
-    mask = (np.arange(ids.shape[1]) < lengths[:, None]).astype(np.int64)
-    return {"ids": ids, "shapes": padded([window.shapes for window in windows]), "mask": mask}
+    width = math.ceil(lengths.max() / length_step) * length_step
+    return {
+        "ids": padded([window.ids for window in windows], width),
+        "shapes": padded([window.shapes for window in windows], width),
+        "mask": (np.arange(width) < lengths[:, None]).astype(np.int64),
+    }
 
 
 def batches_by_length(lengths: Sequence[int], token_budget: int) -> Iterator[list[int]]:

@@ -26,7 +26,7 @@ class TokenBag(nn.Module):
         weight.copy_(2 * functional.normalize(reduced, dim=1) * token_weights.unsqueeze(1))
 
     def forward(self, tokens: Tensor) -> Tensor:
-        if torch.jit.is_tracing():  # ONNX would make a slow loop of embedding_bag
+        if torch.onnx.is_in_onnx_export():  # ONNX would make a slow loop of embedding_bag
             summed = self.table(tokens).sum(dim=1)
         else:
             summed = functional.embedding_bag(tokens, self.table.weight, mode="sum", padding_idx=0)

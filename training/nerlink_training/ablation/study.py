@@ -1,0 +1,199 @@
+"""Trains and runs each row on one frozen encoder."""
+
+import copy
+import functools
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+
+from nerlink.arrays import Array
+from nerlink.documents import Document
+from nerlink.errors import InputError
+from nerlink.kb.store import KnowledgeBase
+from nerlink.linking.answers import answer
+from nerlink.linking.candidates import find_candidates
+from nerlink.linking.passages import split_passages
+from nerlink.linking.ranking import rank_mentions
+from nerlink.model.mentions import Mentions
+from nerlink.model.model import Model
+from nerlink.options import LinkOptions
+from nerlink.results import Mention
+from nerlink_training.ablation.frozen import FourClasses, FrozenText, freeze
+from nerlink_training.ablation.rows import Heads, Row
+from nerlink_training.checkpoint import Checkpoint
+from nerlink_training.config import Stage, Techniques
+from nerlink_training.encoder_training import EncoderTraining
+from nerlink_training.losses import SpanCache
+from nerlink_training.networks.pooled import PooledEntityEncoder
+from nerlink_training.ranker_training import RankedText, train_ranker
+from nerlink_training.run import Run
+
+log = logging.getLogger("nerlink.train")
+
+Answers = dict[str, list[list[Mention]]]
+"""For each corpus and document."""
+
+_HEAD_LINKS = 40_000
+"""The heads learn from about this many links of each source, repeating a small one."""
+_MOST_PASSES = 4
+
+
+@dataclass(frozen=True)
+class _System:
+    checkpoint: Checkpoint
+    kb: KnowledgeBase
+
+
+class Study:
+    def __init__(self, run: Run, corpora: Mapping[str, Sequence[Document]], separate: Model | None) -> None:
+        """`run` must stand where its held-out documents are still unseen."""
+        settings = run.checkpoint.settings
+        if not run.config.ranker or settings.classifier != "joint":
+            raise InputError(
+                "the ablation needs a recipe with the window architecture, a joint head and a ranker"
+            )
+        if separate and (
+            separate.settings.classifier != "separate" or separate.settings.classes != settings.classes
+        ):
+            raise InputError("the other model needs a separate classifier with the same classes")
+        self._run, self._corpora, self._separate = run, corpora, separate
+        self._ranker_stage = run.config.ranker
+        self._four = FourClasses(settings.classes)
+        self._span_cache: SpanCache = {}
+        self._heads = functools.lru_cache(1)(self._train_heads)
+        self._system = functools.lru_cache(1)(self._train_ranker)
+
+    def answers(self, rows: Sequence[Row]) -> list[Answers]:
+        """For rows that differ only in their decoding, which needs no new ranking."""
+        first = rows[0]
+        system = self._system(first.heads, first.ranker_features)
+        model, kb = system.checkpoint.model(), system.kb
+        if first.four_classes:
+            kb = replace(kb, classes=self._four.of_entities(kb.classes))
+        options = LinkOptions(min_confidence=0, class_filter=first.class_filter, class_decoding="off")
+        options = options.over(model.settings.defaults)
+        found: list[Answers] = [{name: [] for name in self._corpora} for _ in rows]
+        for name, texts in self._tests.items():
+            for text in texts:
+                mentions = self._mentions(text, model, first) if text else None
+                ranked = list(rank_mentions(model, kb, mentions, options)) if mentions else []
+                for row, answers in zip(rows, found, strict=True):
+                    decoded = answer(mentions, ranked, kb, row.decoding.over(options)) if mentions else []
+                    answers[name].append(decoded)
+        return found
+
+    def candidate_lists(self, limit: int, class_filter: bool) -> dict[str, tuple[float, float]]:
+        """For each corpus, the baseline's candidate recall in percent and its mean list size."""
+        system = self._heads(Heads())
+        model = system.checkpoint.model(candidate_limit=limit)
+        options = replace(model.settings.defaults, class_filter=class_filter)
+        figures = {}
+        for name, texts in self._tests.items():
+            hits: list[Array] = []
+            sizes: list[Array] = []
+            for text in filter(None, texts):
+                mentions = text.mentions_by(model)
+                gold = np.full(len(mentions), -1)
+                gold[mentions.asked] = text.example.rows
+                for passage in split_passages(mentions):
+                    lists = find_candidates(passage, system.kb, model.settings, options)
+                    wanted = gold[passage.rows]
+                    hits.append(((lists.rows == wanted[:, None]) & lists.present).any(axis=1)[wanted >= 0])
+                    sizes.append(lists.present.sum(axis=1)[wanted >= 0])
+            figures[name] = 100 * float(np.concatenate(hits).mean()), float(np.concatenate(sizes).mean())
+        return figures
+
+    def class_of(self, entity_id: str) -> str | None:
+        labeller = self._run.labeller
+        (row,) = labeller.catalogue.records.rows_of([entity_id])
+        return labeller.class_names[labeller.classes.numbers[row]] if row >= 0 else None
+
+    def _mentions(self, text: FrozenText, model: Model, row: Row) -> Mentions:
+        mentions = text.mentions_by(model)
+        if row.four_classes:
+            return self._four.of_mentions(mentions)
+        if row.separate_classifier and self._separate:
+            other = self._separate
+            probabilities = mentions.class_probabilities.copy()
+            probabilities[mentions.asked] = other.classify_marked(text.example.text, text.example.spans)
+            return replace(mentions, class_probabilities=probabilities)
+        return mentions
+
+    @functools.cached_property
+    def _tests(self) -> dict[str, list[FrozenText | None]]:
+        run, source = self._run, self._run.config.dev[0].model_copy(update={"spans": "none"})
+        log.info("encoding the test documents")
+        return {
+            name: freeze(run.checkpoint.model(), run.labeller.examples(documents, source))
+            for name, documents in self._corpora.items()
+        }
+
+    @functools.cached_property
+    def _ranker_texts(self) -> list[list[tuple[FrozenText, int]]]:
+        """The held-out and the dev texts, under half of the recipe's views."""
+        run, model = self._run, self._run.checkpoint.model()
+        held_out = [
+            (text, views // 2)
+            for name, views in self._ranker_stage.mix.items()
+            if views > 1 or len(self._ranker_stage.mix) == 1
+            for text in filter(None, freeze(model, run.held_out(name)))
+        ]
+        return [held_out, [(text, 1) for text in filter(None, freeze(model, run.dev))]]
+
+    def _train_heads(self, heads: Heads) -> _System:
+        run = self._run
+        log.info("training %s", heads)
+        checkpoint = replace(run.checkpoint, network=copy.deepcopy(run.checkpoint.network))
+        _start_afresh(checkpoint, heads, run.config.seed)
+        techniques = Techniques(
+            negative_sampling=heads.negative_sampling, candidate_filter=heads.candidate_filter
+        )
+        config = run.config.model_copy(update={"techniques": techniques, "save_steps": 10**9})
+        sources = {name: run.examples(name, with_held_out=False) for name in self._ranker_stage.mix}
+        links = {name: sum(int((e.rows >= 0).sum()) for e in examples) for name, examples in sources.items()}
+        mix = {name: min(_HEAD_LINKS / count, _MOST_PASSES) for name, count in links.items() if count}
+        classes = self._four.of_entities(run.labeller.classes) if heads.four_classes else run.labeller.classes
+        measured: list[KnowledgeBase] = []
+
+        def keep(kb: KnowledgeBase) -> dict[str, float]:
+            measured.append(kb)
+            return {}
+
+        stage = Stage(name="heads", mix=mix, learning_rate=0, head_learning_rate=3e-3)
+        catalogue = run.catalogue(with_held_out=False)
+        EncoderTraining(
+            checkpoint, config, stage, catalogue, classes, sources, keep, cache=self._span_cache
+        ).run()
+        return _System(checkpoint, measured[-1])
+
+    def _train_ranker(self, heads: Heads, ranker_features: bool) -> _System:
+        trained = self._heads(heads)
+        checkpoint = replace(trained.checkpoint, network=copy.deepcopy(trained.checkpoint.network))
+        checkpoint.update(ranks_by_class=ranker_features)
+        model = checkpoint.model()
+        held_out, dev = (
+            [RankedText(text.example, text.mentions_by(model), max(views, 1)) for text, views in part]
+            for part in self._ranker_texts
+        )
+        train_ranker(checkpoint, trained.kb, held_out, dev, self._ranker_stage, self._run.config.seed)
+        return _System(checkpoint, replace(trained.kb, catalogue=self._run.catalogue(with_held_out=True)))
+
+
+def _start_afresh(checkpoint: Checkpoint, heads: Heads, seed: int) -> None:
+    """New networks over the trained encoder and token table, both of which stay as they are."""
+    torch.manual_seed(seed)
+    graphs = checkpoint.network.graphs
+    entity_encoder = graphs["entity_encoder"]
+    assert isinstance(entity_encoder, PooledEntityEncoder)
+    entity_encoder.class_weight = float(heads.representation)
+    entity_encoder.bag.requires_grad_(False)
+    torch.nn.init.normal_(entity_encoder.classes.weight, std=entity_encoder.classes.embedding_dim**-0.5)
+    for module in [*entity_encoder.modules(), *graphs["span_encoder"].modules()]:
+        if isinstance(module, torch.nn.Linear):
+            module.reset_parameters()
+    checkpoint.update(
+        defaults=replace(checkpoint.settings.defaults, class_filter=False, class_decoding="off")
+    )
