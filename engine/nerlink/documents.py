@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -84,12 +85,17 @@ def parse_id(value: Any, field: str) -> str | None:
     """Ids are text. A whole number is taken as its digits, and an empty value as none."""
     if value is None:
         return None
+    # Data frames write 1 as 1.0. A larger float has already lost digits.
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        value = int(value)
     if isinstance(value, bool) or not isinstance(value, str | int):
         raise InputError(f'"{field}" must be a string')
     return str(value).strip() or None
 
 
 def check_span(start: int, end: int, length: int, what: str) -> None:
+    if not all(isinstance(offset, Integral) for offset in (start, end)):
+        raise InputError(f"{what} needs integers for its start and end")
     if not 0 <= start < end <= length:
         raise InputError(f"{what} is [{start}, {end}); it needs 0 <= start < end <= {length}, the text's end")
 

@@ -17,6 +17,7 @@ from nerlink.tables import read_table
 
 _TABLE_KINDS = (".csv", ".tsv", ".tab", ".txt")
 _NO_VALUE = ("", "-", "n/a", "na", "#n/a", "null", "none", "nan")
+_PRINTED_COLLECTION = re.compile(r"""\[\s*(['"].*['"]\s*)?\]|\{\s*(['"].*)?\}""", re.DOTALL)
 _GROUPED_DIGITS = re.compile(r"\d{1,3}([,.' \u00a0\u202f])\d{3}(\1\d{3})+|\d{1,3}[' \u00a0\u202f]\d{3}")
 
 
@@ -48,7 +49,7 @@ def read_entities(path: Path) -> Iterator[Entity]:
     """Stream an entity file. A repeated id or a bad row fails with its line."""
     records: Iterator[tuple[int, dict[str, Any]]]
     if file_kind(path) in _TABLE_KINDS:
-        records = read_table(path, [("id",), ("name", "title")])
+        records = read_table(path, [("id",), ("name", "title")], numbers=["popularity"])
     else:
         records = ((line, with_field_names(record)) for line, record in read_json_lines(path))
     first_lines: dict[str, int] = {}
@@ -103,6 +104,9 @@ def _text(record: dict[str, Any], name: str) -> str:
 def _texts(value: Any, name: str) -> list[str]:
     if value is None:
         return []
+    # Data frames write a list into a cell as code, which would otherwise be one long name.
+    if isinstance(value, str) and _PRINTED_COLLECTION.fullmatch(value):
+        raise InputError(f"{name} is {value[:40]!r}, a list inside a text; write its items with | between")
     items = value.split("|") if isinstance(value, str) else value if isinstance(value, list) else [value]
     return [text for item in items if (text := parse_id(item, name))]
 

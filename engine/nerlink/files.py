@@ -13,7 +13,7 @@ from nerlink.errors import InputError, LimitError
 from nerlink.limits import MAX_LINE_CHARS
 
 # Undecodable bytes become lone surrogates; NUL is how UTF-16 looks when read as UTF-8.
-_NOT_UTF8 = re.compile("[\0\ud800-\udfff]")
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -32,18 +32,19 @@ def _open(path: Path) -> TextIO:
 
 def read_lines(path: Path) -> Iterator[tuple[int, str]]:
     """Numbered lines, with their endings, of a UTF-8 file, a gzipped one, or `-` for standard input."""
-    number = 0
+    name, number = "<stdin>" if str(path) == "-" else str(path), 0
     try:
         with _open(path) as file:
             while line := file.readline(MAX_LINE_CHARS + 1):
                 number += 1
                 if len(line) > MAX_LINE_CHARS:
-                    raise LimitError(f"{path}:{number}: the line is over {MAX_LINE_CHARS:,} characters")
-                if _NOT_UTF8.search(line):
-                    raise InputError(f"{path}:{number}: this is not UTF-8 text; save the file as UTF-8")
+                    raise LimitError(f"{name}:{number}: the line is over {MAX_LINE_CHARS:,} characters")
+                if found := _NOT_TEXT.search(line):
+                    cause = "the line holds a NUL byte" if found[0] == "\0" else "this is not UTF-8 text"
+                    raise InputError(f"{name}:{number}: {cause}; save the file as plain UTF-8")
                 yield number, line
     except (OSError, EOFError, zlib.error) as error:
-        place = f"{path}:{number + 1}" if number else path
+        place = f"{name}:{number + 1}" if number else name
         raise InputError(f"{place}: {getattr(error, 'strerror', None) or error}") from error
 
 

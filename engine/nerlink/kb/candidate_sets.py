@@ -50,7 +50,8 @@ def read_candidate_table(
     """Columns: `mention`, `entity` or `title`, and optionally `count` or `rank`."""
     keys, ids, counts = [], [], []
     # Published tables are TSV with no quoting, and some titles start with a quote.
-    for line, row in read_table(path, [("mention",), _ENTITY_COLUMNS], quoted=file_kind(path) == ".csv"):
+    quoted = file_kind(path) == ".csv"
+    for line, row in read_table(path, [("mention",), _ENTITY_COLUMNS], quoted=quoted, counts=_COUNT_COLUMNS):
         entity_id = next((row[name] for name in _ENTITY_COLUMNS if row.get(name)), None)
         if not row.get("mention") or not entity_id:
             raise InputError(f"{path}:{line}: the row needs a mention and an entity")
