@@ -14,6 +14,7 @@ TAG_COUNT = 3
 # A wrapped line may break a name; a blank line or a tab ends it.
 _HARD_BREAK = re.compile(r"\t|\n[ \r]*\n")
 _LONGEST_NAME_WORDS = 24
+_EMOJI_MARKS = "\ufe0e\ufe0f\u20e3"
 
 
 def decode_spans(tokens: Tokens, tags: Array, threshold: float) -> list[tuple[int, int]]:
@@ -30,8 +31,8 @@ def decode_spans(tokens: Tokens, tags: Array, threshold: float) -> list[tuple[in
     for word, start, end, begin in zip(
         named.tolist(), word_starts[named].tolist(), word_ends[named].tolist(), begins.tolist(), strict=True
     ):
-        # The tokenizer leaves a final combining accent out of its word.
-        while end < len(text) and unicodedata.combining(text[end]):
+        # The tokenizer leaves a final accent or vowel sign out of its word.
+        while end < len(text) and unicodedata.category(text[end]) == "Mn":
             end += 1
         follows = word == previous + 1 and not begin and length < _LONGEST_NAME_WORDS
         if spans and (
@@ -51,6 +52,12 @@ def _trimmed(text: str, start: int, end: int) -> tuple[int, int]:
     """Without the emoji, hash signs or dashes that cling to a name."""
     while start < end and not (text[start].isalnum() or text[start] in "\"'("):
         start += 1
-    while start < end and (text[end - 1] in "-/,:;(&" or unicodedata.category(text[end - 1]) in ("So", "Zs")):
+    while start < end and _cannot_end_name(text[end - 1]):
         end -= 1
     return start, end
+
+
+def _cannot_end_name(character: str) -> bool:
+    # Sk and Cf are an emoji's skin tones and joiners.
+    is_symbol = character in _EMOJI_MARKS or unicodedata.category(character) in ("So", "Sk", "Cf")
+    return is_symbol or character in "-/,:;(&" or character.isspace()
