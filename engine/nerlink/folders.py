@@ -44,7 +44,10 @@ def read_manifest(folder: Path, kind: str, format_version: int) -> dict[str, Any
     for name, expected in manifest["files"].items():
         path = folder / name
         if not path.is_file() or checksum(path) != expected:
-            raise InputError(f"{path} is missing or damaged: it does not match its checksum in {MANIFEST}")
+            raise InputError(
+                f"{path} is missing or damaged: it does not match its checksum in {MANIFEST}; "
+                f"copy or make the {kind} again"
+            )
     return manifest
 
 
@@ -94,7 +97,14 @@ def _check_replaceable(folder: Path, kind: str) -> None:
         return
     if not folder.is_dir():
         raise InputError(f"{folder} is a file; choose a new or empty folder for the {kind}")
+    if os.path.ismount(folder):
+        raise InputError(f"{folder} is a mount point, which cannot be replaced; choose a folder inside it")
     manifest = _load_manifest(folder)
+    if manifest is None and (folder / MANIFEST).exists():
+        raise InputError(
+            f"{folder} has a {MANIFEST} that is damaged or not nerlink's; "
+            "delete the folder yourself, or choose a new or empty one"
+        )
     ours = {MANIFEST, *manifest["files"]} if manifest and manifest["kind"] == kind else set()
     if strangers := sorted({path.name for path in folder.iterdir()} - ours):
         raise InputError(
