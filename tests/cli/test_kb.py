@@ -1,0 +1,109 @@
+import json
+import shlex
+import shutil
+
+import pytest
+
+from nerlink.folders import checksum
+from nerlink.kb.folder import open_kb
+from nerlink.model import folder as model_folder
+from nerlink_cli.main import main
+
+PRODUCTS = (
+    "\ufeffOur products\r\nID;Name;Description;NER class\r\n"
+    "k 1;Heron;A steel kettle;inst\r\n;;;\r\nb2;Heron;A touring bicycle;vehi\r\n"
+)
+
+
+@pytest.fixture
+def nerlink(monkeypatch, tmp_path, capsys, linker):
+    """Runs a command beside `products.csv`, and gives its exit status, its output and its errors."""
+    load = model_folder.load_model
+
+    def load_the_packaged_model_once(folder, **options):
+        return load(folder, **options) if folder else linker.model
+
+    for module in ("nerlink.model.folder", "nerlink.linker"):
+        monkeypatch.setattr(f"{module}.load_model", load_the_packaged_model_once)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "products.csv").write_bytes(PRODUCTS.encode())
+    return lambda command: (main(shlex.split(command)), *capsys.readouterr())
+
+
+def write_documents(path, *entities: str | None) -> None:
+    mentions = [{"start": 4, "end": 10, "entity": entity} for entity in entities]
+    path.write_text("\n".join(json.dumps({"text": "The boiler leaks.", "mentions": [m]}) for m in mentions))
+
+
+def test_a_spreadsheet_becomes_a_kb(nerlink, linker, tmp_path):
+    result = nerlink("kb build products.csv --out kb --url-prefix https://shop.test/")
+    assert result == (0, "wrote 2 entities to kb\n", "")
+    kb = open_kb(tmp_path / "kb", linker.model)
+    assert [(entity.id, entity.ner_class, entity.url) for entity in map(kb.linked_entity, range(2))] == [
+        ("k 1", "INST", "https://shop.test/k_1"),
+        ("b2", "VEHI", "https://shop.test/b2"),
+    ]
+
+
+def test_labelled_documents_add_alias_counts(nerlink, linker, tmp_path):
+    write_documents(tmp_path / "a.jsonl", "k 1", "k 1", None, "absent")
+    write_documents(tmp_path / "b.jsonl", "k 1", "b2")
+    status, _, errors = nerlink("kb build products.csv --out kb --labelled a.jsonl --labelled b.jsonl")
+    assert (status, errors) == (0, "nerlink: 1 of 5 labelled links name an id that the KB lacks\n")
+    assert open_kb(tmp_path / "kb", linker.model).catalogue.labelled.totals.tolist() == [3, 1]
+    flags = "--given-mentions --candidates aliases --min-confidence 0 --format jsonl"
+    _, output, _ = nerlink(f"link --kb kb --input b.jsonl {flags}")
+    assert json.loads(output.splitlines()[0])["mentions"][0]["entity"] in ("k 1", "b2")
+
+
+@pytest.mark.parametrize(
+    ("content", "arguments", "words"),
+    [
+        (b"id,name\n1,A\n2,B\n1,C\n", "bad.csv", "bad.csv:4: the id '1' is also on line 2"),
+        (b"id,name,ner_class\n1,A,gadget\n", "bad.csv", "bad.csv:2: ner_class is 'GADGET', and the model's"),
+        (b"id,name\n1,Caf\xe9\n", "bad.csv", "bad.csv:2: this is not UTF-8 text"),
+        (b"", "absent.csv", "absent.csv: No such file"),
+        (b'{"text": 1}', "products.csv --labelled bad.csv", 'bad.csv:1: "text" is missing'),
+        (b"", "products.csv --model kb", "kb is a knowledge base, not a model"),
+    ],
+)
+def test_a_failed_build_says_why_in_one_line_and_keeps_the_old_kb(
+    nerlink, tmp_path, content, arguments, words
+):
+    nerlink("kb build products.csv --out kb")
+    (tmp_path / "bad.csv").write_bytes(content)
+    before = {path: path.is_file() and checksum(path) for path in tmp_path.rglob("*")}
+    status, output, errors = nerlink(f"kb build {arguments} --out kb")
+    assert (status, output, errors.count("\n")) == (1, "", 1)
+    assert errors.startswith(f"nerlink: {words}")
+    assert {path: path.is_file() and checksum(path) for path in tmp_path.rglob("*")} == before
+
+
+def test_a_kb_of_another_model_is_mended_by_the_command_that_its_refusal_gives(nerlink, tmp_path):
+    other = shutil.copytree(model_folder.DEFAULT_MODEL, tmp_path / "other model")
+    with (other / "tokenizer.json").open("a") as file:
+        file.write("\n")
+    manifest = json.loads((other / "manifest.json").read_text())
+    manifest["files"]["tokenizer.json"] = checksum(other / "tokenizer.json")
+    (other / "manifest.json").write_text(json.dumps(manifest))
+    nerlink("kb build products.csv --out 'my kb'")
+
+    link = "link Heron --kb 'my kb' --model 'other model'"
+    status, _, errors = nerlink(link)
+    assert status == 1
+    assert nerlink(errors.partition("mend it with: nerlink ")[2]) == (0, "wrote 2 entities to my kb\n", "")
+    assert nerlink(link)[::2] == (0, "")
+
+
+def test_reembedding_elsewhere_gives_the_same_kb(nerlink, linker, tmp_path):
+    nerlink("kb build products.csv --out kb")
+    assert nerlink("kb reembed kb --out copy") == (0, "wrote 2 entities to copy\n", "")
+    assert open_kb(tmp_path / "copy", linker.model).version == open_kb(tmp_path / "kb", linker.model).version
+
+
+def test_linking_stops_at_a_line_that_is_not_utf8_and_says_so(nerlink, tmp_path):
+    nerlink("kb build products.csv --out kb")
+    (tmp_path / "in.jsonl").write_bytes(b'{"id": 1.0, "text": "Heron"}\n{"text": "caf\xe9"}\n')
+    status, output, errors = nerlink("link --kb kb --input in.jsonl --format jsonl")
+    assert (status, json.loads(output)["id"]) == (1, "1")
+    assert errors == "nerlink: in.jsonl:2: this is not UTF-8 text; save the file as plain UTF-8\n"

@@ -1,0 +1,196 @@
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from nerlink import InputError, LimitError, Linker, LinkOptions
+from nerlink.limits import MAX_SPAN_CHARS, MAX_SPANS, MAX_TEXT_CHARS, MAX_TOP_K
+from nerlink.linking.passages import PASSAGE_MENTIONS
+
+FILLER = "The members then went through the next item on the list. "
+RANKED = LinkOptions(top_k=3, min_confidence=0)
+REQUESTS = [
+    ("Jordan beat Chad in the final.", None),
+    ("", None),
+    ("🎉 Cafe\u0301 in Zurich [SEP]\r\n", [(11, 17)]),
+    ("Kenya", [(0, 5)]),
+    ("Kenya and Brazil signed the accord in Lisbon, said a minister from Peru.", None),
+    (f"We met in Oslo. {FILLER * 20}Then we flew to Nairobi.", None),
+]
+
+
+def spans_of(mentions) -> list[tuple[int, int]]:
+    return [(mention.start, mention.end) for mention in mentions]
+
+
+@pytest.fixture(scope="module")
+def alone(linker):
+    return [linker.link(text, spans, RANKED) for text, spans in REQUESTS]
+
+
+@settings(max_examples=8)
+@given(chosen=st.lists(st.sampled_from(range(len(REQUESTS))), min_size=2, max_size=6))
+def test_an_answer_is_the_same_alone_and_in_any_batch(linker, alone, assert_same_mentions, chosen):
+    jobs = [linker.prepare(*REQUESTS[number], RANKED) for number in chosen]
+    encoded = iter(linker.encode([window for job in jobs for window in job.windows]))
+    for number, job in zip(chosen, jobs, strict=True):
+        assert_same_mentions(linker.finish(job, [next(encoded) for _ in job.windows]), alone[number])
+
+
+def test_threads_share_a_linker(linker, alone, assert_same_mentions):
+    with ThreadPoolExecutor(4) as pool:
+        answers = list(pool.map(lambda request: linker.link(*request, RANKED), REQUESTS * 2))
+    for answer, expected in zip(answers, alone * 2, strict=True):
+        assert_same_mentions(answer, expected)
+
+
+def test_link_many_is_lazy(linker):
+    texts = iter(["Rain fell in Madrid.", "unread"])
+    assert next(linker.link_many(texts)) == linker.link("Rain fell in Madrid.")
+    assert list(texts) == ["unread"]
+
+
+@pytest.mark.parametrize("text", ["", "\n \n\t", "\u200b\0"])
+def test_blank_text_has_no_mentions(linker, text):
+    assert linker.link(text) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "spans"),
+    [
+        ("The order came from Nokia/Ericsson and Apple Inc.", [(20, 25), (26, 34), (39, 48)]),
+        ("Lisbon", [(1, 3), (2, 6)]),
+        ("She joined the Bank of England.", [(23, 30), (15, 30), (15, 19)]),
+        (" \t\n", [(0, 1), (1, 3)]),
+        (" Oslo  ", [(0, 1), (5, 7)]),
+        ("Lisbon", []),
+    ],
+    ids=["punctuation", "inside tokens", "nested and unsorted", "blank text", "blank spans", "none"],
+)
+def test_given_spans_get_one_answer_each_in_their_order(linker, text, spans):
+    assert spans_of(linker.link(text, spans)) == spans
+
+
+def test_a_repeated_span_gets_the_same_answer_again(linker):
+    text, spans = "Lisbon and Oslo", [(0, 6), (11, 15)]
+    lisbon, oslo = linker.link(text, spans)
+    assert linker.link(text, [*spans, (0, 6)]) == [lisbon, oslo, lisbon]
+
+
+def test_given_spans_may_cross_windows(linker):
+    text = FILLER * (linker.model.settings.window_tokens // 10)
+    job = linker.prepare(text)
+    seam = job.windows[1].owned.start
+    spans = [(job.tokens.starts[seam - 1], job.tokens.ends[seam]), (300, 300 + MAX_SPAN_CHARS)]
+    spans.append((len(text) - 6, len(text)))
+    assert spans_of(linker.link(text, spans)) == spans
+
+
+def test_mentions_of_several_passages_keep_their_own_candidates(small):
+    names = ["Heron", "Marlow", "Boiler"] * (PASSAGE_MENTIONS // 3 + 1)
+    text = "".join(f"{name:8}" for name in names)
+    spans = [(8 * number, 8 * number + len(name)) for number, name in enumerate(names)]
+    mentions = small.link(text, spans, LinkOptions(candidates="aliases", top_k=5))
+    expected = [{"town", "club"} if name == "Marlow" else {"kettle", "bicycle"} for name in names]
+    assert [{candidate.entity.id for candidate in m.candidates} for m in mentions] == expected
+
+
+@pytest.mark.parametrize("span", [(-1, 2), (2, 2), (3, 2), (0, 7), (0.5, 2), ("0", "2"), (None, 2)])
+def test_an_impossible_span_is_refused_without_quoting_the_text(linker, span):
+    with pytest.raises(InputError, match=r"^span 2 ") as raised:
+        linker.link("Secret", [(0, 6), span])
+    assert "Secret" not in str(raised.value)
+
+
+@pytest.mark.xfail(
+    strict=True, reason="Linker.prepare keeps the spans as given, and an array has no truth value"
+)
+def test_spans_may_be_an_array(linker):
+    assert spans_of(linker.link("Lisbon and Oslo", np.array([[0, 6], [11, 15]]))) == [(0, 6), (11, 15)]
+
+
+def test_bytes_are_refused(linker):
+    with pytest.raises(InputError, match="must be a str, not bytes"):
+        linker.link(b"Lisbon")
+
+
+@pytest.mark.parametrize(
+    ("limit", "request_of"),
+    [
+        (MAX_TEXT_CHARS, lambda size: ("Oslo".rjust(size), [(size - 4, size)])),
+        (MAX_SPANS, lambda size: ("Oslo", [(0, 4)] * size)),
+        (MAX_SPAN_CHARS, lambda size: ("🎉" * size, [(0, size)])),
+    ],
+    ids=["text", "spans", "span"],
+)
+def test_limits_just_under_at_and_over(linker, limit, request_of):
+    for text, spans in map(request_of, (limit - 1, limit)):
+        assert spans_of(linker.link(text, spans)) == spans
+    with pytest.raises(LimitError, match=f"limit (is|of) {limit:,}"):
+        linker.link(*request_of(limit + 1))
+
+
+@pytest.mark.parametrize("top_k", [1, 5, MAX_TOP_K - 1, MAX_TOP_K])
+def test_top_k_gives_distinct_entities_in_falling_order(linker, top_k):
+    text, spans = "The ferry reached Georgia at dawn.", [(18, 25)]
+    options = LinkOptions(top_k=top_k, min_confidence=0, class_filter=False, class_decoding="off")
+    (mention,) = linker.link(text, spans, options)
+    ids = [candidate.entity.id for candidate in mention.candidates]
+    confidences = [candidate.confidence for candidate in mention.candidates]
+    records = linker.kb.catalogue.records
+    assert min(top_k, 5) <= len(set(ids)) == len(ids) <= top_k
+    assert [c.entity.name for c in mention.candidates] == [records[row].name for row in records.rows_of(ids)]
+    assert confidences == sorted(confidences, reverse=True) and sum(confidences) <= 1 + 1e-5
+    assert (mention.entity, mention.confidence) == (mention.candidates[0].entity, confidences[0])
+    assert linker.link(text, spans, replace(options, top_k=0)) == [replace(mention, candidates=())]
+
+
+def test_min_confidence_parts_a_link_from_nil(small):
+    def link(least: float):
+        return small.link("Heron", [(0, 5)], LinkOptions(min_confidence=least, top_k=10))[0]
+
+    best = link(0)
+    assert link(best.confidence) == best
+    nil = link(np.nextafter(best.confidence, 1))
+    assert (nil.entity, nil.ner_class, nil.candidates) == (None, nil.predicted_class, best.candidates)
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "words"),
+    [
+        ({"top_k": MAX_TOP_K + 1}, LimitError, f"the limit is {MAX_TOP_K}"),
+        ({"top_k": -1}, InputError, "at least 0"),
+        ({"class_top_k": 0}, InputError, "at least 1"),
+        ({"min_confidence": 1.01}, InputError, "between 0 and 1"),
+        ({"class_threshold": float("nan")}, InputError, "between 0 and 1"),
+        ({"candidates": "some"}, InputError, "all, aliases, none"),
+        ({"class_decoding": "on"}, InputError, "off, soft, hard"),
+        ({"classes": "PER"}, InputError, "not one string"),
+        ({"classes": ("CITY",)}, InputError, "among PER"),
+        ({"candidate_set": "absent"}, InputError, "none were loaded"),
+    ],
+)
+def test_a_bad_option_is_refused_with_what_is_allowed(small, options, error, words):
+    with pytest.raises(error, match=words):
+        small.link("", options=LinkOptions(**options))
+
+
+def test_a_request_overrides_the_linker_which_overrides_the_model(model, small):
+    linker = Linker(model, small.kb, LinkOptions(top_k=4, min_confidence=0.9, class_filter=True))
+    resolved = linker.resolve(LinkOptions(min_confidence=0, class_filter=False))
+    assert resolved == replace(model.settings.defaults, top_k=4, min_confidence=0, class_filter=False)
+
+
+def test_serving_imports_no_training_library(small_kb):
+    code = (
+        "import sys, nerlink, nerlink_cli.main, nerlink_server.server\n"
+        "nerlink.Linker.load(kb=sys.argv[1]).link('Heron', [(0, 5)])\n"
+        "print(*sorted({'onnxruntime', 'faiss', 'torch', 'transformers'} & set(sys.modules)))"
+    )
+    ran = subprocess.run([sys.executable, "-c", code, small_kb], capture_output=True, text=True)
+    assert ran.stdout.split() == ["faiss", "onnxruntime"], ran.stderr
