@@ -23,6 +23,14 @@ def linker() -> Linker:
 
 
 @pytest.fixture(scope="session")
+def world(tmp_path_factory: pytest.TempPathFactory):
+    """Data and an encoder to train on. Imported late, so that other tests do not load PyTorch."""
+    from tests.training.tiny import make_world
+
+    return make_world(tmp_path_factory.mktemp("world"))
+
+
+@pytest.fixture(scope="session")
 def server(linker: Linker) -> Iterator[BackgroundServer]:
     """Has `target` for gRPC and `http_url`."""
     with BackgroundServer(linker, ServerSettings(port=0, http_port=0)) as running:

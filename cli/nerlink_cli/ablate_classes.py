@@ -1,14 +1,17 @@
 """`nerlink ablate-classes`."""
 
 import argparse
+import functools
 import itertools
 import json
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nerlink.documents import Document
 from nerlink.errors import InputError
+from nerlink.folders import checksum, version_of
 from nerlink.options import LinkOptions
 from nerlink_cli.gold_flags import add_corpora_flags, corpora_from
 from nerlink_cli.train import show_training_log
@@ -53,7 +56,6 @@ def run(arguments: argparse.Namespace) -> None:
     from nerlink_training.ablation.study import Study
     from nerlink_training.checkpoint import Checkpoint
     from nerlink_training.config import read_config
-    from nerlink_training.train import train_until_ranker
 
     corpora, redirects, out = corpora_from(arguments), read_redirects(*arguments.redirects), arguments.out
     if len(corpora) < 2:
@@ -63,13 +65,26 @@ def run(arguments: argparse.Namespace) -> None:
     if separate:
         separate.network.use_fastest_device()
     study = Study(
-        train_until_ranker(read_config(arguments.config), arguments.folder),
+        read_config(arguments.config),
+        arguments.folder,
         {name: [_redirected(document, redirects) for document in corpora[name]] for name in corpora},
         separate.model() if separate else None,
     )
     rows = [row for row in ROWS if separate or not row.separate_classifier]
     out.mkdir(parents=True, exist_ok=True)
-    lists = _candidate_lists(study, out / "candidates.json")
+    labels = version_of([*corpora, *map(checksum, [*arguments.gold, *arguments.redirects])])
+    _check_same(out / "run.json", study.version, "training run or ranker stage")
+    _check_same(out / "gold.json", labels, "set of gold files or redirects")
+    if separate:
+        _check_same(out / "separate.json", separate.fingerprint(), "separate classifier")
+    dev, test, *others = corpora
+    lists = _kept(out / "candidates.json", functools.partial(_candidate_lists, study))
+    classifiers = {
+        kind: _kept(
+            out / f"classes-{kind}.json", functools.partial(study.class_counts, test, kind != "joint")
+        )
+        for kind in (("joint", "separate") if separate else ("joint",))
+    }
     _store_missing(study, rows, corpora, out)
     scores = {
         row.label: {
@@ -80,8 +95,7 @@ def run(arguments: argparse.Namespace) -> None:
         }
         for row in rows
     }
-    dev, test, *others = corpora
-    tables = ClassTables(scores, lists, dev, test, others).markdown()
+    tables = ClassTables(scores, lists, classifiers, dev, test, others).markdown()
     (out / "tables.md").write_text(tables, encoding="utf-8")
     print(tables)
 
@@ -100,16 +114,26 @@ def _store_missing(study: "Study", rows: list["Row"], corpora: Corpora, out: Pat
                 (out / "partial.jsonl").replace(_file(out, row, name))
 
 
-def _candidate_lists(study: "Study", path: Path) -> "CandidateLists":
+def _candidate_lists(study: "Study") -> "CandidateLists":
+    return {
+        f"k = {limit}{', CG' * filtered}": study.candidate_lists(limit, filtered)
+        for limit in (32, 5)
+        for filtered in (False, True)
+    }
+
+
+def _kept(path: Path, compute: Callable[[], Any]) -> Any:
     if not path.exists():
-        lists = {
-            f"k = {limit}{', CG' * filtered}": study.candidate_lists(limit, filtered)
-            for limit in (32, 5)
-            for filtered in (False, True)
-        }
-        path.write_text(json.dumps(lists), encoding="utf-8")
-    stored: CandidateLists = json.loads(path.read_bytes())
-    return stored
+        partial = path.with_suffix(".partial")
+        partial.write_text(json.dumps(compute()), encoding="utf-8")
+        partial.replace(path)
+    return json.loads(path.read_bytes())
+
+
+def _check_same(path: Path, version: str, what: str) -> None:
+    """Kept rows must never share a table with rows from other inputs."""
+    if _kept(path, lambda: version) != version:
+        raise InputError(f"{path.parent} holds rows from another {what}; choose a new folder for --out")
 
 
 def _file(out: Path, row: "Row", corpus: str) -> Path:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from nerlink_evaluation.bootstrap import compare, interval, mean_interval
-from nerlink_evaluation.scores import Scores
+from nerlink_evaluation.scores import UNKNOWN_CLASS, Scores, percent
 
 # Tedeschi et al. 2021: AIDA testb, and the mean of five other sets. Its CD rows use a separate classifier.
 _PAPER: dict[str, dict[str, tuple[float | None, float | None]]] = {
@@ -27,9 +27,13 @@ _PAPER: dict[str, dict[str, tuple[float | None, float | None]]] = {
         "R + NS + RF + CD": (None, None),
     },
     "Four classes in place of 18": {
+        "R": (89.3, 72.8),
         "R, 4 classes": (89.0, None),
+        "NS": (89.6, 73.0),
         "NS, 4 classes": (89.1, None),
+        "CG": (89.4, 73.0),
         "CG, 4 classes": (89.1, None),
+        "CD": (92.2, 76.1),
         "CD, 4 classes": (90.7, None),
     },
     "Joint head against separate classifier": {"CD": (90.4, 74.9), "CD, separate classifier": (92.2, 76.1)},
@@ -39,6 +43,24 @@ _SWEPT = re.compile(r"threshold (\S+), k (\d+)")
 
 CandidateLists = Mapping[str, Mapping[str, Sequence[float]]]
 """For each setting and corpus: candidate recall and mean list size."""
+ClassCounts = Mapping[str, Mapping[str, Sequence[int]]]
+"""For each classifier and class: the links that it classes rightly, and all links."""
+
+_NOTES = """\
+Figures are accuracy on given mentions, in percent of all gold links: one whose entity the KB lacks is a miss.
+Brackets hold 95% intervals from resampling documents; they leave out the variation between training seeds.
+
+R puts the class in the entity's representation, NS draws negatives from the gold entity's class, CG filters
+candidates by class before the cut, and CD constrains decoding (soft: threshold 0.5, k 3). RF is not in the
+paper: it gives the ranker features of how well a candidate's class fits.
+
+All rows share one frozen encoder and token table, trained with the recipe's techniques and its class head.
+The mention and entity heads and the ranker are trained afresh, so even the baseline has an encoder that has
+learned about classes. CG and CD use the joint head, unless the row says otherwise.
+
+The paper's figures (Tedeschi et al., 2021) are for AIDA testb and the mean of MSNBC, AQUAINT, ACE2004, CWEB
+and WIKI, with BERT-large and a separate classifier. The KBs differ, so compare the gains and not the levels.
+"""
 
 
 @dataclass(frozen=True)
@@ -46,6 +68,7 @@ class ClassTables:
     scores: Mapping[str, Mapping[str, Scores]]
     """By row and corpus."""
     lists: CandidateLists
+    classifiers: ClassCounts
     dev: str
     test: str
     others: Sequence[str]
@@ -53,12 +76,13 @@ class ClassTables:
     def markdown(self) -> str:
         sections = {
             **{title: self._comparison(rows) for title, rows in _PAPER.items()},
-            "Each other set": self._each_other_set(),
+            **({"Each other set": self._each_other_set()} if self.others else {}),
             f"Threshold and k of soft decoding ({self.dev} / {self.test})": self._sweep(),
             f"Accuracy by class on {self.test}": self._by_class(),
+            f"The classifier against the KB's classes on {self.test} (paper: 97.1)": self._classifiers(),
             "Candidate recall (mean list size)": self._candidate_lists(),
         }
-        return "\n".join(f"### {title}\n\n{table}\n" for title, table in sections.items())
+        return "\n".join([_NOTES, *(f"### {title}\n\n{table}\n" for title, table in sections.items())])
 
     def _accuracy(self, row: str, corpus: str) -> str:
         return f"{self.scores[row][corpus].micro.accuracy:.1f}"
@@ -107,11 +131,26 @@ class ClassTables:
     def _by_class(self) -> str:
         columns = [self.scores[label][self.test].by_class for label in _BY_CLASS]
         lines = (
-            [name, f"{counts.gold:,}", *(f"{column[name].accuracy:.1f}" for column in columns)]
+            [
+                "not in the KB" if name == UNKNOWN_CLASS else name,
+                f"{counts.gold:,}",
+                *(f"{column[name].accuracy:.1f}" for column in columns),
+            ]
             for name, counts in columns[0].items()
             if counts.gold
         )
         return _table(["class", "links", *_BY_CLASS], lines)
+
+    def _classifiers(self) -> str:
+        columns = [
+            {"all": (sum(c[0] for c in counts.values()), sum(c[1] for c in counts.values())), **counts}
+            for counts in self.classifiers.values()
+        ]
+        lines = (
+            [name, f"{links:,}", *(f"{percent(column[name][0], links):.1f}" for column in columns)]
+            for name, (_, links) in columns[0].items()
+        )
+        return _table(["class", "links", *self.classifiers], lines)
 
     def _candidate_lists(self) -> str:
         corpora = [self.dev, self.test, *self.others]

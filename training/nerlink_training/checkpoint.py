@@ -1,5 +1,6 @@
 """Checkpoints: safetensors weights, the tokenizer, and what is needed to build the networks again."""
 
+import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from nerlink.folders import kind_of, read_manifest, write_manifest
+from nerlink.folders import kind_of, read_manifest, version_of, write_manifest
 from nerlink.model.folder import MODEL_FORMAT, MODEL_KIND, TOKENIZER, WEIGHTS, read_settings
 from nerlink.model.model import Model
 from nerlink.model.settings import ModelSettings
@@ -40,6 +41,11 @@ class Checkpoint:
             self.network,
             self.network.token_weights.cpu().numpy(),
         )
+
+    def fingerprint(self) -> str:
+        """Of the current weights."""
+        weights = self.network.weights().values()
+        return version_of(hashlib.sha256(tensor.cpu().numpy().tobytes()).hexdigest() for tensor in weights)
 
     def write_description(self, folder: Path) -> None:
         (folder / TOKENIZER).write_text(self.tokenizer.serialized, encoding="utf-8")

@@ -3,8 +3,10 @@
 import copy
 import functools
 import logging
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -12,7 +14,7 @@ import torch
 from nerlink.arrays import Array
 from nerlink.documents import Document
 from nerlink.errors import InputError
-from nerlink.kb.store import KnowledgeBase
+from nerlink.kb.store import Catalogue, KnowledgeBase
 from nerlink.linking.answers import answer
 from nerlink.linking.candidates import find_candidates
 from nerlink.linking.passages import split_passages
@@ -24,12 +26,12 @@ from nerlink.results import Mention
 from nerlink_training.ablation.frozen import FourClasses, FrozenText, freeze
 from nerlink_training.ablation.rows import Heads, Row
 from nerlink_training.checkpoint import Checkpoint
-from nerlink_training.config import Stage, Techniques
+from nerlink_training.config import Config, RankerStage, Stage, Techniques
 from nerlink_training.encoder_training import EncoderTraining
 from nerlink_training.losses import SpanCache
 from nerlink_training.networks.pooled import PooledEntityEncoder
 from nerlink_training.ranker_training import RankedText, train_ranker
-from nerlink_training.run import Run
+from nerlink_training.train import train_until_ranker
 
 log = logging.getLogger("nerlink.train")
 
@@ -48,20 +50,15 @@ class _System:
 
 
 class Study:
-    def __init__(self, run: Run, corpora: Mapping[str, Sequence[Document]], separate: Model | None) -> None:
-        """`run` must stand where its held-out documents are still unseen."""
-        settings = run.checkpoint.settings
-        if not run.config.ranker or settings.classifier != "joint":
-            raise InputError(
-                "the ablation needs a recipe with the window architecture, a joint head and a ranker"
-            )
-        if separate and (
-            separate.settings.classifier != "separate" or separate.settings.classes != settings.classes
-        ):
-            raise InputError("the other model needs a separate classifier with the same classes")
-        self._run, self._corpora, self._separate = run, corpora, separate
-        self._ranker_stage = run.config.ranker
-        self._four = FourClasses(settings.classes)
+    def __init__(
+        self, config: Config, folder: Path, corpora: Mapping[str, Sequence[Document]], separate: Model | None
+    ) -> None:
+        """Takes the run in `folder` as it was before its ranker, and trains that far if it must."""
+        self._ranker_stage = _checked_ranker_stage(config, separate)
+        self._run, self._corpora, self._separate = train_until_ranker(config, folder), corpora, separate
+        self.version = f"{self._run.checkpoint.fingerprint()} {self._ranker_stage.model_dump_json()}"
+        self._four = FourClasses(config.model.classes)
+        self._separate_probabilities = functools.cache(self._classify_separately)
         self._span_cache: SpanCache = {}
         self._heads = functools.lru_cache(1)(self._train_heads)
         self._system = functools.lru_cache(1)(self._train_ranker)
@@ -69,6 +66,7 @@ class Study:
     def answers(self, rows: Sequence[Row]) -> list[Answers]:
         """For rows that differ only in their decoding, which needs no new ranking."""
         first = rows[0]
+        log.info("row %s%s", first.label, f" and {len(rows) - 1} more" * (len(rows) > 1))
         system = self._system(first.heads, first.ranker_features)
         model, kb = system.checkpoint.model(), system.kb
         if first.four_classes:
@@ -86,25 +84,44 @@ class Study:
         return found
 
     def candidate_lists(self, limit: int, class_filter: bool) -> dict[str, tuple[float, float]]:
-        """For each corpus, the baseline's candidate recall in percent and its mean list size."""
+        """For each corpus, the baseline's candidate recall in percent and its mean list size.
+
+        As in accuracy, a link to an entity that the KB lacks is a miss.
+        """
         system = self._heads(Heads())
         model = system.checkpoint.model(candidate_limit=limit)
+        kb = replace(system.kb, catalogue=self._test_catalogue)
         options = replace(model.settings.defaults, class_filter=class_filter)
         figures = {}
         for name, texts in self._tests.items():
-            hits: list[Array] = []
-            sizes: list[Array] = []
+            sizes: list[int] = []
+            hits = 0
             for text in filter(None, texts):
                 mentions = text.mentions_by(model)
                 gold = np.full(len(mentions), -1)
                 gold[mentions.asked] = text.example.rows
                 for passage in split_passages(mentions):
-                    lists = find_candidates(passage, system.kb, model.settings, options)
+                    lists = find_candidates(passage, kb, model.settings, options)
                     wanted = gold[passage.rows]
-                    hits.append(((lists.rows == wanted[:, None]) & lists.present).any(axis=1)[wanted >= 0])
-                    sizes.append(lists.present.sum(axis=1)[wanted >= 0])
-            figures[name] = 100 * float(np.concatenate(hits).mean()), float(np.concatenate(sizes).mean())
+                    hits += int(((lists.rows == wanted[:, None]) & lists.present).sum())
+                    sizes += lists.present.sum(axis=1)[wanted >= 0].tolist()
+            links = sum(len({(m.start, m.end) for m in d.mentions if m.entity}) for d in self._corpora[name])
+            figures[name] = 100 * hits / max(links, 1), sum(sizes) / max(len(sizes), 1)
         return figures
+
+    def class_counts(self, corpus: str, separate: bool) -> dict[str, tuple[int, int]]:
+        """For each class of the KB, commonest first: the links that a classifier gets right, and all."""
+        labeller = self._run.labeller
+        right: Counter[int] = Counter()
+        total: Counter[int] = Counter()
+        for text in filter(None, self._tests[corpus]):
+            mentions = self._classed_separately(text, text.mentions) if separate else text.mentions
+            linked = text.example.rows >= 0
+            gold = labeller.classes.numbers[text.example.rows[linked]]
+            predicted = mentions.class_probabilities[mentions.asked][linked].argmax(axis=1)
+            total.update(gold.tolist())
+            right.update(gold[predicted == gold].tolist())
+        return {labeller.class_names[number]: (right[number], count) for number, count in total.most_common()}
 
     def class_of(self, entity_id: str) -> str | None:
         labeller = self._run.labeller
@@ -115,12 +132,20 @@ class Study:
         mentions = text.mentions_by(model)
         if row.four_classes:
             return self._four.of_mentions(mentions)
-        if row.separate_classifier and self._separate:
-            other = self._separate
-            probabilities = mentions.class_probabilities.copy()
-            probabilities[mentions.asked] = other.classify_marked(text.example.text, text.example.spans)
-            return replace(mentions, class_probabilities=probabilities)
-        return mentions
+        return self._classed_separately(text, mentions) if row.separate_classifier else mentions
+
+    def _classed_separately(self, text: FrozenText, mentions: Mentions) -> Mentions:
+        probabilities = mentions.class_probabilities.copy()
+        probabilities[mentions.asked] = self._separate_probabilities(text.example.text, *text.example.spans)
+        return replace(mentions, class_probabilities=probabilities)
+
+    def _classify_separately(self, text: str, *spans: tuple[int, int]) -> Array:
+        assert self._separate
+        return self._separate.classify_marked(text, spans)
+
+    @functools.cached_property
+    def _test_catalogue(self) -> Catalogue:
+        return self._run.catalogue(with_held_out=True)
 
     @functools.cached_property
     def _tests(self) -> dict[str, list[FrozenText | None]]:
@@ -138,7 +163,7 @@ class Study:
         held_out = [
             (text, views // 2)
             for name, views in self._ranker_stage.mix.items()
-            if views > 1 or len(self._ranker_stage.mix) == 1
+            if views > 1 or max(self._ranker_stage.mix.values()) == 1
             for text in filter(None, freeze(model, run.held_out(name)))
         ]
         return [held_out, [(text, 1) for text in filter(None, freeze(model, run.dev))]]
@@ -179,7 +204,18 @@ class Study:
             for part in self._ranker_texts
         )
         train_ranker(checkpoint, trained.kb, held_out, dev, self._ranker_stage, self._run.config.seed)
-        return _System(checkpoint, replace(trained.kb, catalogue=self._run.catalogue(with_held_out=True)))
+        return _System(checkpoint, replace(trained.kb, catalogue=self._test_catalogue))
+
+
+def _checked_ranker_stage(config: Config, separate: Model | None) -> RankerStage:
+    # The heads and rankers of an earlier model have learned with the techniques, so would be no baseline.
+    if config.init or config.model.classifier != "joint" or not config.ranker:
+        raise InputError("the ablation needs a recipe with no `init`, a joint class head and a ranker")
+    if separate and (
+        separate.settings.classifier != "separate" or separate.settings.classes != config.model.classes
+    ):
+        raise InputError("the other model needs a separate classifier with the same classes")
+    return config.ranker
 
 
 def _start_afresh(checkpoint: Checkpoint, heads: Heads, seed: int) -> None:
