@@ -41,6 +41,14 @@ File = Annotated[Path, AfterValidator(_existing_file)]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
+class _Conflict(ValueError):
+    """A fault between sections, with the keys that lead to the place to mend."""
+
+    def __init__(self, message: str, *keys: int | str) -> None:
+        super().__init__(message)
+        self.keys = keys
+
+
 class _Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -97,6 +105,12 @@ class Techniques(_Section):
     decoding: ClassDecoding = "off"
     ranker_features: bool = True
     """A learned form of constrained decoding: the ranker weighs how well each candidate's class fits."""
+
+    @field_validator("decoding", mode="before")
+    @classmethod
+    def _bare_off(cls, value: Any) -> Any:
+        """YAML reads an unquoted `off` as false."""
+        return "off" if value is False else value
 
 
 class Shape(_Section):
@@ -168,20 +182,21 @@ class Config(_Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        stages = [*self.stages, *self.final_stages]
-        ranked = self.ranker.mix if self.ranker else {}
-        for name in [*(name for stage in stages for name in stage.mix), *ranked]:
+        unknown = "it is not among the sources"
+        for key, stages in (("stages", self.stages), ("final_stages", self.final_stages)):
+            for number, stage in enumerate(stages):
+                for name in stage.mix:
+                    if name not in self.sources:
+                        raise _Conflict(unknown, key, number, "mix", name)
+        for name in self.ranker.mix if self.ranker else ():
             if name not in self.sources:
-                raise ValueError(f"a mix names {name!r}, which is not among the sources")
-        for name in ranked:
+                raise _Conflict(unknown, "ranker", "mix", name)
             if not self.sources[name].held_out:
-                raise ValueError(
-                    f"the ranker learns from held-out documents: give {name!r} a `held_out` share"
-                )
+                raise _Conflict("the ranker learns from it, so give it a `held_out` share", "sources", name)
         if self.ranker and self.model.architecture == "marked":
-            raise ValueError("the marked architecture ranks by cosine: remove `ranker`")
-        if self.init and {"model", "encoder"} & self.model_fields_set:
-            raise ValueError("`init` brings its own encoder and sizes: remove `encoder` and `model`")
+            raise _Conflict("the marked architecture ranks by cosine: remove `ranker`", "ranker")
+        if self.init and (given := {"model", "encoder"} & self.model_fields_set):
+            raise _Conflict("`init` brings its own encoder and sizes: remove this", min(given))
         return self
 
 
@@ -198,12 +213,20 @@ def read_config(path: Path) -> Config:
         )
         raise InputError(f"{path}:{line}: {getattr(error, 'problem', None) or 'this is not YAML'}") from error
     except ValidationError as error:
-        problem = error.errors()[0]
-        where = ".".join(map(str, problem["loc"])) or "the recipe"
-        message = problem["msg"].removeprefix("Value error, ")
-        raise InputError(
-            f"{path}:{_line_of(yaml.compose(text), problem['loc'])}: {where}: {message}"
-        ) from error
+        keys, message = _first_problem(error)
+        where = ".".join(map(str, keys)) or "the recipe"
+        raise InputError(f"{path}:{_line_of(yaml.compose(text), keys)}: {where}: {message}") from error
+
+
+def _first_problem(error: ValidationError) -> tuple[tuple[int | str, ...], str]:
+    # A misspelt key also makes the right one missing, and it is the one that has a line.
+    for problem in error.errors():
+        if problem["type"] == "extra_forbidden":
+            return problem["loc"], "there is no such setting"
+    problem = error.errors()[0]
+    cause = problem.get("ctx", {}).get("error")
+    keys = cause.keys if isinstance(cause, _Conflict) else problem["loc"]
+    return keys, problem["msg"].removeprefix("Value error, ")
 
 
 def _line_of(node: Any, keys: tuple[int | str, ...]) -> int:

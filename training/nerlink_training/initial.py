@@ -1,6 +1,7 @@
 """The networks before training: a pretrained encoder under new heads, or an earlier model."""
 
 import json
+import math
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from nerlink.model.folder import DEFAULT_MODEL
 from nerlink.model.settings import ModelSettings, SpecialTokens
 from nerlink.model.tokens import Tokenizer
 from nerlink.model.windows import MAX_MENTION_TOKENS
+from nerlink_training.batches import LENGTH_STEP
 from nerlink_training.checkpoint import Checkpoint
 from nerlink_training.config import Config
 from nerlink_training.networks.linker import Blueprint, LinkerNetwork, without_pooler
@@ -26,10 +28,7 @@ def initial_checkpoint(config: Config) -> Checkpoint:
     torch.manual_seed(config.seed)
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    if config.init:
-        checkpoint = Checkpoint.load(DEFAULT_MODEL if config.init == "default" else Path(config.init))
-    else:
-        checkpoint = _from_pretrained(config)
+    checkpoint = _from_earlier(config, config.init) if config.init else _from_pretrained(config)
     for text in checkpoint.network.text_encoders:
         text.token_embeddings.weight.requires_grad = config.train_token_embeddings
     for name, module in checkpoint.network.named_modules():
@@ -50,19 +49,40 @@ def start_token_tables(network: LinkerNetwork, entity_tokens: Array) -> None:
             module.start_from(network.text_encoders[0].token_embeddings.weight.data, network.token_weights)
 
 
+def _from_earlier(config: Config, name: str) -> Checkpoint:
+    """The model keeps its own setting of each technique that the recipe does not name."""
+    checkpoint = Checkpoint.load(DEFAULT_MODEL if name == "default" else Path(name))
+    settings, named = checkpoint.settings, config.techniques.model_dump(exclude_unset=True)
+    if config.ranker and settings.architecture == "marked":
+        raise InputError(f"{name} has the marked architecture, which ranks by cosine: remove `ranker`")
+    class_in_entity = checkpoint.network.blueprint.class_in_entity
+    if named.get("representation", class_in_entity) != class_in_entity:
+        raise InputError(f"fine-tuning cannot change `representation` from what {name} was trained with")
+    ranks_by_class = named.get("ranker_features", settings.ranks_by_class)
+    if ranks_by_class != settings.ranks_by_class and settings.has_ranker and not config.ranker:
+        raise InputError(f"to change the `ranker_features` of {name}, the recipe needs a `ranker`")
+    defaults = replace(
+        settings.defaults,
+        class_filter=named.get("candidate_filter", settings.defaults.class_filter),
+        class_decoding=named.get("decoding", settings.defaults.class_decoding),
+    )
+    checkpoint.update(ranks_by_class=ranks_by_class, defaults=defaults)
+    return checkpoint
+
+
 def _from_pretrained(config: Config) -> Checkpoint:
     shape, techniques = config.model, config.techniques
     encoder, tokenizer = _pretrained(config.encoder)
+    marked_tokens = 2 * shape.context_tokens + MAX_MENTION_TOKENS + 4
+    longest = max(shape.window_tokens, shape.entity_tokens, marked_tokens)
+    _check_length(config.encoder, encoder, longest)
     classifier = None
     if shape.classifier == "separate":
-        classifier, other = _pretrained(shape.classifier_encoder or config.encoder)
+        name = shape.classifier_encoder or config.encoder
+        classifier, other = _pretrained(name)
         if other.get_vocab() != tokenizer.get_vocab():
-            raise InputError(f"{shape.classifier_encoder} has another vocabulary than {config.encoder}")
-    longest = max(shape.window_tokens, shape.entity_tokens, 2 * shape.context_tokens + MAX_MENTION_TOKENS + 4)
-    if longest > encoder.config.max_position_embeddings:
-        raise InputError(
-            f"{config.encoder} cannot read {longest} tokens at once; lower the model's token counts"
-        )
+            raise InputError(f"{name} has another vocabulary than {config.encoder}")
+        _check_length(name, classifier, longest)
     if tokenizer.cls_token_id is None or tokenizer.sep_token_id is None:
         raise InputError(f"{config.encoder} is not BERT-like: it has no [CLS] and [SEP] tokens")
 
@@ -87,7 +107,12 @@ def _from_pretrained(config: Config) -> Checkpoint:
         ranks_by_class=techniques.ranker_features,
         finds_mentions=any(source.spans != "none" for source in config.sources.values()),
     )
-    defaults = replace(settings.defaults, candidates="all" if is_window else "aliases")
+    defaults = replace(
+        settings.defaults,
+        candidates="all" if is_window else "aliases",
+        class_filter=techniques.candidate_filter,
+        class_decoding=techniques.decoding,
+    )
     serialized = json.loads(tokenizer.backend_tokenizer.to_str())
     text_tokenizer = Tokenizer(json.dumps(serialized, ensure_ascii=False, separators=(",", ":")))
     blueprint = Blueprint(
@@ -108,6 +133,14 @@ def _pretrained(name: str) -> tuple[PreTrainedModel, Any]:
         return without_pooler(model), AutoTokenizer.from_pretrained(name)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot load the encoder {name}: {str(error).splitlines()[0]}") from error
+
+
+def _check_length(name: str, model: PreTrainedModel, tokens: int) -> None:
+    padded = math.ceil(tokens / LENGTH_STEP) * LENGTH_STEP
+    # RoBERTa's family counts positions on from its padding token's.
+    first_position = getattr(getattr(model, "embeddings", None), "padding_idx", -1) + 1
+    if first_position + padded > model.config.max_position_embeddings:
+        raise InputError(f"{name} cannot read {padded} tokens at once; lower the model's token counts")
 
 
 def _described(model: PreTrainedModel) -> dict[str, Any]:

@@ -90,6 +90,11 @@ class Run:
 
     def train_encoder(self, stage: Stage, with_held_out: bool, progress_file: Path) -> None:
         sources = {name: self.examples(name, with_held_out) for name in stage.mix}
+        if not any(sources.values()):
+            raise InputError(f"the stage {stage.name} has no documents; see its `mix`, `keep` and `held_out`")
+        settings = self.checkpoint.settings
+        # Cached states cannot teach the detector, which a new model has yet to learn.
+        may_cache = settings.architecture == "window" and (self.config.init or not settings.finds_mentions)
         EncoderTraining(
             self.checkpoint,
             self.config,
@@ -99,7 +104,7 @@ class Run:
             sources,
             self._measure,
             progress_file,
-            cache={} if self.checkpoint.settings.architecture == "window" else None,
+            cache={} if may_cache else None,
         ).run()
 
     def train_ranker(self, stage: RankerStage) -> None:

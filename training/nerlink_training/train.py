@@ -3,7 +3,7 @@
 import functools
 import logging
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from nerlink.errors import InputError
@@ -50,10 +50,6 @@ def open_run(config: Config, out: Path) -> Run:
     if out.exists() and not (out / WORK).is_dir() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out} is not a training run; choose a new or empty folder")
     checkpoint = initial_checkpoint(config)
-    techniques = config.techniques
-    if not config.init or "techniques" in config.model_fields_set:
-        rules = {"class_filter": techniques.candidate_filter, "class_decoding": techniques.decoding}
-        checkpoint.update(defaults=replace(checkpoint.settings.defaults, **rules))  # type: ignore[arg-type]
     checkpoint.network.use_fastest_device()
     precision = "bfloat16" if checkpoint.network.mixed_precision else "float32"
     log.info("training on the %s in %s", checkpoint.network.device, precision)

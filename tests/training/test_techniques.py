@@ -1,0 +1,124 @@
+"""Each switch of NER4EL's techniques, and a user's own classes."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from tests.training.tiny import ENTITIES, MARKED, SHAPE, write_lines
+
+from nerlink.errors import InputError
+from nerlink.linking.answers import link_mentions
+from nerlink.linking.ranking import rank_mentions
+from nerlink_training.ablation.frozen import FourClasses
+from nerlink_training.checkpoint import Checkpoint
+from nerlink_training.dev import read_examples
+from nerlink_training.knowledge import embedded
+from nerlink_training.negatives import Negatives
+from nerlink_training.train import open_run
+
+IDS = [entity["id"] for entity in ENTITIES]
+
+
+@pytest.fixture
+def untrained(world, tmp_path):
+    """The run, model and KB of a recipe with these techniques."""
+
+    def start(shape=SHAPE, **techniques):
+        run = open_run(world.config(model=shape, techniques=techniques, random_negatives=100), tmp_path)
+        model = run.checkpoint.model()
+        return run, model, embedded(run.catalogue(with_held_out=True), run.labeller.classes, model)
+
+    return start
+
+
+@pytest.mark.parametrize("shape", [SHAPE, MARKED], ids=["window", "marked"])
+@pytest.mark.parametrize("on", [True, False])
+def test_representation_makes_an_entity_vector_depend_on_its_class(untrained, tmp_path, shape, on):
+    run, _, kb = untrained(shape, representation=on)
+    run.checkpoint.save(tmp_path)
+    model = Checkpoint.load(tmp_path).model()
+    vectors = model.embed_entities(
+        [kb.catalogue.records[0]] * 2, kb.catalogue.tokens[[0, 0]], np.array([0, 1])
+    )
+    assert np.allclose(*vectors, atol=1e-6) != on
+
+
+@pytest.mark.parametrize(("on", "expected"), [(True, ["Marlow United", "Eastport Rovers"]), (False, IDS)])
+def test_negative_sampling_draws_from_the_gold_class(untrained, on, expected):
+    run, model, kb = untrained(negative_sampling=on)
+    gold = np.array([IDS.index("Marlow United")])
+    drawn = Negatives(kb, model, run.config).random(gold, np.random.default_rng(0))
+    assert {IDS[row] for row in drawn} == set(expected)
+
+
+@pytest.mark.parametrize(("on", "expected"), [(True, ["Marlow United", "Eastport Rovers"]), (False, IDS)])
+def test_the_candidate_filter_holds_for_hard_negatives_and_is_the_default(untrained, on, expected):
+    run, model, kb = untrained(candidate_filter=on)
+    is_org = np.array([[name == "ORG" for name in kb.class_names]], np.float32)
+    names = model.tokenizer.name_rows(["Marlow"])
+    hard = Negatives(kb, model, run.config).hard(["Marlow"], names, kb.vectors[:1], is_org)
+    assert {IDS[row] for row in hard} == set(expected)
+    assert model.settings.defaults.class_filter == on
+
+
+@pytest.mark.parametrize(("decoding", "expected"), [("off", "Marlow"), ("hard", "Marlow United")])
+def test_decoding_lets_the_predicted_class_overrule_the_cosine(untrained, decoding, expected):
+    run, model, kb = untrained(decoding=decoding)
+    mentions = next(read_examples(model, run.dev)).mentions(model)
+    town = kb.vectors[np.full(len(mentions), IDS.index("Marlow"))]
+    is_org = np.array([[name == "ORG" for name in kb.class_names]] * len(mentions), np.float32)
+    mentions = replace(mentions, vectors=town, class_probabilities=is_org)
+    _, marlow = link_mentions(model, kb, mentions, replace(model.settings.defaults, min_confidence=0))
+    assert marlow.entity.id == expected
+
+
+@pytest.mark.parametrize("on", [True, False])
+def test_ranker_features_let_the_ranker_see_classes(untrained, on):
+    run, model, kb = untrained(ranker_features=on)
+    model = run.checkpoint.model(has_ranker=True)
+    mentions = next(read_examples(model, run.dev)).mentions(model)
+    sure_of = np.eye(len(kb.class_names), dtype=np.float32)
+    first, second = (
+        next(
+            rank_mentions(
+                model,
+                kb,
+                replace(mentions, class_probabilities=sure_of[[number] * len(mentions)]),
+                model.settings.defaults,
+            )
+        ).features
+        for number in (0, 1)
+    )
+    assert np.array_equal(first, second) != on
+
+
+def test_four_classes_merge_all_but_three(untrained):
+    run, model, kb = untrained()
+    four = FourClasses(kb.class_names)
+    numbers = dict(zip(IDS, four.of_entities(kb.classes).numbers.tolist(), strict=True))
+    assert numbers["Heron (bird)"] == numbers["Heron (ship)"]
+    assert len(set(numbers.values())) == 4
+
+    mentions = next(read_examples(model, run.dev)).mentions(model)
+    before, after = mentions.class_probabilities, four.of_mentions(mentions).class_probabilities
+    assert after[:, :3] == pytest.approx(before[:, :3])
+    assert after[:, numbers["Heron (ship)"]] == pytest.approx(before[:, 3:].sum(axis=1))
+
+
+def test_a_class_that_the_recipe_lacks_is_refused_with_its_line(world, tmp_path):
+    with pytest.raises(InputError, match=r"entities\.jsonl:4: ner_class is 'ORG'"):
+        world.train(tmp_path, model=SHAPE | {"classes": ["PER", "LOC"]})
+
+
+def test_labelled_mentions_teach_the_class_of_an_entity_that_has_none(world, tmp_path):
+    entities = write_lines(tmp_path / "entities.jsonl", [{"id": id_, "name": id_} for id_ in ("zix", "qov")])
+    mentions = [
+        {"start": 0, "end": 3, "entity": "zix", "ner_class": "drug"},
+        {"start": 4, "end": 7, "entity": "qov", "ner_class": "gene"},
+    ]
+    source = {"path": str(write_lines(tmp_path / "text.jsonl", [{"text": "Zix Qov", "mentions": mentions}]))}
+    shape = SHAPE | {"classes": ["gene", "drug"]}
+    config = world.config(model=shape, entities=str(entities), sources={"news": source}, dev=[source])
+    run = open_run(config, tmp_path / "run")
+    run.learn_entity_classes()
+    assert [run.labeller.class_names[number] for number in run.labeller.classes.numbers] == ["DRUG", "GENE"]
