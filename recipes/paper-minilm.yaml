@@ -8,7 +8,7 @@ dropout: 0.0
 batch_mentions: 12
 hard_negatives: 4
 random_negatives: 4
-save_steps: 100
+save_steps: 150
 dev_documents: 30
 
 sources:
@@ -19,6 +19,6 @@ dev:
 stages:
   - name: aida
     mix: {aida: 1}
-    max_steps: 700
+    max_steps: 450
     learning_rate: 1.0e-4
     head_learning_rate: 3.0e-3

@@ -93,7 +93,6 @@ def test_a_rebuild_drops_entities_and_leaves_an_open_kb_working(model, tmp_path)
     assert candidate_ids(model, old, "TD") == ["duo"]
 
 
-@pytest.mark.xfail(strict=True, reason="only the file reader checks for no entities and for repeated ids")
 @pytest.mark.parametrize("entities", [[], ENTITIES[:1] * 2], ids=["none", "repeated"])
 def test_entities_from_code_are_checked_too(model, tmp_path, entities):
     with pytest.raises(InputError):

@@ -107,9 +107,6 @@ def test_an_impossible_span_is_refused_without_quoting_the_text(linker, span):
     assert "Secret" not in str(raised.value)
 
 
-@pytest.mark.xfail(
-    strict=True, reason="Linker.prepare keeps the spans as given, and an array has no truth value"
-)
 def test_spans_may_be_an_array(linker):
     assert spans_of(linker.link("Lisbon and Oslo", np.array([[0, 6], [11, 15]]))) == [(0, 6), (11, 15)]
 

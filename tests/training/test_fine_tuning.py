@@ -60,7 +60,6 @@ def test_a_missing_start_is_named(tune):
         tune("nowhere")
 
 
-@pytest.mark.xfail(strict=True, reason="a phase is named by the path of `init`, and not by its weights")
 def test_a_changed_start_is_not_answered_from_the_old_run(world, tune, tmp_path_factory):
     start = Checkpoint.load(world.run)
     start.save(folder := tmp_path_factory.mktemp("start"))

@@ -68,6 +68,8 @@ def _phases(run: Run, work: Path) -> Iterator[_Phase]:
         "techniques": {"decoding", "ranker_features"},
     }
     history = [config.model_dump_json(exclude=later), *map(checksum, files)]  # type: ignore[arg-type]
+    if config.init:
+        history.append(run.checkpoint.fingerprint())
 
     def result(name: str, settings: str = "") -> Path:
         history.append(settings)

@@ -7,17 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from nerlink.arrays import Array
-from nerlink.entities import parse_count
+from nerlink.candidate_tables import read_candidate_rows
 from nerlink.errors import InputError
-from nerlink.files import file_kind, read_lines
+from nerlink.files import read_lines
 from nerlink.kb.postings import Postings
 from nerlink.kb.store import KnowledgeBase
 from nerlink.kb.vectors import VectorIndex
 from nerlink.names import text_key
-from nerlink.tables import read_table
-
-_ENTITY_COLUMNS = ("entity", "title", "id")
-_COUNT_COLUMNS = ("count", "inlinks", "in_links")
 
 
 @dataclass(frozen=True)
@@ -49,19 +45,10 @@ def read_candidate_table(
 ) -> CandidateSet:
     """Columns: `mention`, `entity` or `title`, and optionally `count` or `rank`."""
     keys, ids, counts = [], [], []
-    # Published tables are TSV with no quoting, and some titles start with a quote.
-    quoted = file_kind(path) == ".csv"
-    for line, row in read_table(path, [("mention",), _ENTITY_COLUMNS], quoted=quoted, counts=_COUNT_COLUMNS):
-        entity_id = next((row[name] for name in _ENTITY_COLUMNS if row.get(name)), None)
-        if not row.get("mention") or not entity_id:
-            raise InputError(f"{path}:{line}: the row needs a mention and an entity")
-        count = parse_count(next((row[n] for n in _COUNT_COLUMNS if n in row), None), f"{path}:{line}: count")
-        rank = parse_count(row.get("rank"), f"{path}:{line}: rank")
-        if count is None and rank is not None:
-            count = 100 / (rank + 1) ** 2
-        keys.append(text_key(row["mention"]))
+    for mention, entity_id, count in read_candidate_rows(path):
+        keys.append(text_key(mention))
         ids.append(entity_id)
-        counts.append(max(count, 0.01) if count is not None else 1)
+        counts.append(count)
     rows = _rows_of(ids, path, kb, redirects)
     known = rows >= 0
     return CandidateSet(

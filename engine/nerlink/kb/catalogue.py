@@ -12,6 +12,7 @@ import numpy as np
 from nerlink.arrays import Array
 from nerlink.documents import Document
 from nerlink.entities import Entity
+from nerlink.errors import InputError
 from nerlink.kb.postings import Postings, PostingsWriter
 from nerlink.kb.records import Records
 from nerlink.kb.store import Catalogue, Priors
@@ -66,7 +67,11 @@ def build_catalogue(
                 offsets.append(offsets[-1] + file.write(f"{entity.to_json()}\n".encode()))
             spellings.append(spelling_signatures([tables.add(entity) for entity in batch]))
             tokens.append(tokenizer.entity_rows(batch))
+    if not tokens:
+        raise InputError("there are no entities")
     records = Records(map_bytes(records_file), np.asarray(offsets), tables.ids.finish())
+    if len(repeats := np.flatnonzero(records.ids.keys[1:] == records.ids.keys[:-1])):
+        raise InputError(f"the id {records[int(records.ids.rows[repeats[0]])].id!r} is given twice")
     counted, synonyms = tables.aliases()
     return Catalogue(
         records,

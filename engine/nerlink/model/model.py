@@ -68,7 +68,7 @@ class Model:
 
     def windows(self, tokens: Tokens, spans: Sequence[tuple[int, int]] | None) -> list[Window]:
         """What `encode` must read before `read_mentions`."""
-        if spans is not None and (not spans or self.settings.architecture == "marked"):
+        if spans is not None and (not len(spans) or self.settings.architecture == "marked"):
             return []
         return cut_windows(tokens, self.settings)
 

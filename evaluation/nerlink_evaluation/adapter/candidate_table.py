@@ -3,15 +3,10 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from nerlink.candidate_tables import read_candidate_rows
 from nerlink.documents import Document
-from nerlink.entities import Entity, parse_count
-from nerlink.errors import InputError
-from nerlink.files import file_kind
+from nerlink.entities import Entity
 from nerlink.names import text_key
-from nerlink.tables import read_table
-
-_ENTITY_COLUMNS = ("entity", "title", "id")
-_COUNT_COLUMNS = ("count", "inlinks", "in_links")
 
 
 class CandidateTable:
@@ -33,14 +28,8 @@ class CandidateTable:
 
     def add_file(self, path: Path) -> None:
         """Columns: `mention`, `entity` or `title`, and optionally `count` or `rank`."""
-        for line, row in read_table(path, [("mention",), _ENTITY_COLUMNS], quoted=file_kind(path) == ".csv"):
-            entity = next((row[name] for name in _ENTITY_COLUMNS if row.get(name)), None)
-            if not row.get("mention") or not entity:
-                raise InputError(f"{path}:{line}: the row needs a mention and an entity")
-            written = next((row[name] for name in _COUNT_COLUMNS if name in row), None)
-            count = parse_count(written, f"{path}:{line}: count")
-            rank = parse_count(row.get("rank"), f"{path}:{line}: rank")
-            self.add(row["mention"], entity, 1 / (1 + (rank or 0)) if count is None else count)
+        for name, entity, count in read_candidate_rows(path):
+            self.add(name, entity, count)
 
     def add_entities(self, entities: Iterable[Entity]) -> None:
         """An entity's own name, and an alias without a count, count once."""
