@@ -43,8 +43,8 @@ class EncoderTraining:
     cache: SpanCache | None = None
     """Used if the stage freezes the encoder."""
 
-    def run(self) -> None:
-        """Leaves the best epoch's weights in the checkpoint."""
+    def run(self, kb: KnowledgeBase | None = None) -> None:
+        """Leaves the best epoch's weights in the checkpoint. `kb`, if given, has the first negatives."""
         network, stage = self.checkpoint.network, self.stage
         epochs = [self._batches(epoch) for epoch in range(stage.epochs)]
         plan = [(epoch, batch) for epoch, batches in enumerate(epochs) for batch in batches][
@@ -61,7 +61,6 @@ class EncoderTraining:
             optimizer.load_state_dict({**optimizer.state_dict(), "state": state})
             log.info("%s: going on from step %d", stage.name, done)
 
-        kb: KnowledgeBase | None = None
         losses: Losses | None = None
         recent = defaultdict(list)
         for step in tqdm(range(done, len(plan)), stage.name, len(plan), initial=done, disable=None):

@@ -35,7 +35,7 @@ _LOWER_LAST_WORDS = re.compile(
     r"team|station|district|constituency|province|line|language|languages|people|dynasty|season|election"
     r"|elections|referendum|massacre|earthquake|syndrome|disease|motorway|road"
 )
-# After a capitalised name, a sport marks one of its players.
+# After a capitalised name, a sport most often marks one of its players.
 _SPORT = re.compile(
     r"(?:(?:American|Canadian|Australian) football|baseball|basketball|ice hockey|field hockey|soccer"
     r"|rugby union|rugby league|tennis)(?:, born \d{4})?|(?:born|died) \d{4}"
@@ -79,10 +79,8 @@ def qualifier_class(title: str) -> str | None:
         return None
     if _TV_SEASON.search(qualifier):
         return "MEDIA"
-    words = base.split()
-    if 1 < len(words) < 5 and all(word[0].isupper() for word in words) and _SPORT.fullmatch(qualifier):
-        could_be_team = len(words) > 2 and words[-1].endswith("s")
-        return None if could_be_team or _kind_class(base) else "PER"
+    if _SPORT.fullmatch(qualifier):
+        return None
     head = _PREPOSITION.split(qualifier.partition(",")[0])[0].rpartition(" ")[2]
     # Capitals mark a name, as in "(Long Island)", and a plural marks a subject, as in "(comics)".
     if head.istitle() or head in _FIELDS or (head.endswith("s") and not head.endswith(("series", "ss"))):
@@ -111,12 +109,16 @@ def shape_class(title: str) -> str | None:
     """Shapes that are right far more often than not, for entities that have nothing else."""
     if _CALL_SIGN.fullmatch(title):
         return "ORG"
-    base, _ = split_title(title)
+    base, qualifier = split_title(title)
     first, comma, after = base.partition(", ")
     if _YEAR_LED.match(base):
         return None
     if label := _kind_class(first):
         return label
+    words = base.split()
+    if 1 < len(words) < 5 and all(word[0].isupper() for word in words) and _SPORT.fullmatch(qualifier):
+        could_be_team = len(words) > 2 and words[-1].endswith("s")
+        return "EVE" if words[-1] in ("Open", "Slam") else None if could_be_team else "PER"
     region = after.rpartition(", ")[2]
     if comma and (region in _REGIONS or region.endswith("shire")) and " of " not in base:
         return "LOC" if all(word[0].isupper() for word in first.split()) else None

@@ -31,37 +31,37 @@ def answer(
 ) -> list[Mention]:
     entity_at = functools.cache(kb.linked_entity)
     top_k, least = options.top_k or 0, options.min_confidence or 0
-    answers = []
+    asked = set(mentions.asked)
+    answers = {}
     for ranked in passages:
         probabilities = _eligible_probabilities(ranked, kb, options)
         order = np.argsort(-probabilities, axis=1, kind="stable")[:, : max(top_k, 1)]
-        for (start, end), rows, confidences, nil, predicted in zip(
-            mentions.spans[ranked.passage.rows],
+        for number, rows, confidences, nil, predicted in zip(
+            range(len(mentions))[ranked.passage.rows],
             np.take_along_axis(ranked.candidates.rows, order, axis=1).tolist(),
             np.take_along_axis(probabilities, order, axis=1).tolist(),
             ranked.probabilities[:, -1].tolist(),
             ranked.passage.class_probabilities.argmax(axis=1).tolist(),
             strict=True,
         ):
+            if number not in asked:
+                continue
+            start, end = mentions.spans[number]
             entity = entity_at(rows[0]) if confidences[0] >= least else None
             predicted_class = kb.class_names[predicted]
             is_sure = kb.classes.confidences[rows[0]] >= SURE_CLASS
             rivals = zip(rows[:top_k], confidences, strict=False)
-            answers.append(
-                Mention(
-                    start,
-                    end,
-                    mentions.tokens.text[start:end],
-                    entity,
-                    confidences[0] if entity else nil,
-                    entity.ner_class if entity and is_sure else predicted_class,
-                    predicted_class,
-                    tuple(
-                        Candidate(entity_at(row), confidence) for row, confidence in rivals if confidence >= 0
-                    ),
-                )
+            answers[number] = Mention(
+                start,
+                end,
+                mentions.tokens.text[start:end],
+                entity,
+                confidences[0] if entity else nil,
+                entity.ner_class if entity and is_sure else predicted_class,
+                predicted_class,
+                tuple(Candidate(entity_at(row), confidence) for row, confidence in rivals if confidence >= 0),
             )
-    return [answers[row] for row in mentions.asked]
+    return [answers[number] for number in mentions.asked]
 
 
 def _eligible_probabilities(ranked: RankedPassage, kb: KnowledgeBase, options: LinkOptions) -> Array:

@@ -28,6 +28,7 @@ from nerlink_training.ablation.rows import Heads, Row
 from nerlink_training.checkpoint import Checkpoint
 from nerlink_training.config import Config, RankerStage, Stage, Techniques
 from nerlink_training.encoder_training import EncoderTraining
+from nerlink_training.knowledge import embedded
 from nerlink_training.losses import SpanCache
 from nerlink_training.networks.pooled import PooledEntityEncoder
 from nerlink_training.ranker_training import RankedText, train_ranker
@@ -168,11 +169,17 @@ class Study:
         ]
         return [held_out, [(text, 1) for text in filter(None, freeze(model, run.dev))]]
 
+    @functools.cached_property
+    def _untrained_kb(self) -> KnowledgeBase:
+        """Every row mines its negatives here. Under new heads, only the names' half of a vector tells."""
+        run = self._run
+        model = _afresh(run.checkpoint, Heads(), run.config.seed).model()
+        return embedded(run.catalogue(with_held_out=False), run.labeller.classes, model)
+
     def _train_heads(self, heads: Heads) -> _System:
         run = self._run
         log.info("training %s", heads)
-        checkpoint = replace(run.checkpoint, network=copy.deepcopy(run.checkpoint.network))
-        _start_afresh(checkpoint, heads, run.config.seed)
+        checkpoint = _afresh(run.checkpoint, heads, run.config.seed)
         techniques = Techniques(
             negative_sampling=heads.negative_sampling, candidate_filter=heads.candidate_filter
         )
@@ -188,10 +195,10 @@ class Study:
             return {}
 
         stage = Stage(name="heads", mix=mix, learning_rate=0, head_learning_rate=3e-3)
-        catalogue = run.catalogue(with_held_out=False)
+        start = replace(self._untrained_kb, classes=classes)
         EncoderTraining(
-            checkpoint, config, stage, catalogue, classes, sources, keep, cache=self._span_cache
-        ).run()
+            checkpoint, config, stage, start.catalogue, classes, sources, keep, cache=self._span_cache
+        ).run(start)
         return _System(checkpoint, measured[-1])
 
     def _train_ranker(self, heads: Heads, ranker_features: bool) -> _System:
@@ -218,8 +225,9 @@ def _checked_ranker_stage(config: Config, separate: Model | None) -> RankerStage
     return config.ranker
 
 
-def _start_afresh(checkpoint: Checkpoint, heads: Heads, seed: int) -> None:
+def _afresh(trained: Checkpoint, heads: Heads, seed: int) -> Checkpoint:
     """New networks over the trained encoder and token table, both of which stay as they are."""
+    checkpoint = replace(trained, network=copy.deepcopy(trained.network))
     torch.manual_seed(seed)
     graphs = checkpoint.network.graphs
     entity_encoder = graphs["entity_encoder"]
@@ -233,3 +241,4 @@ def _start_afresh(checkpoint: Checkpoint, heads: Heads, seed: int) -> None:
     checkpoint.update(
         defaults=replace(checkpoint.settings.defaults, class_filter=False, class_decoding="off")
     )
+    return checkpoint
