@@ -56,7 +56,8 @@ paper: it gives the ranker features of how well a candidate's class fits.
 
 All rows share one frozen encoder and token table, trained with the recipe's techniques and its class head.
 The mention and entity heads and the ranker are trained afresh, so even the baseline has an encoder that has
-learned about classes. CG and CD use the joint head, unless the row says otherwise.
+learned about classes. CG and CD use the joint head, unless the row says otherwise. The heads train
+briefly, and no names but the given ones serve as context, so the levels are below a fully trained model's.
 
 The paper's figures (Tedeschi et al., 2021) are for AIDA testb and the mean of MSNBC, AQUAINT, ACE2004, CWEB
 and WIKI, with BERT-large and a separate classifier. The KBs differ, so compare the gains and not the levels.

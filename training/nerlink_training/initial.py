@@ -20,7 +20,7 @@ from nerlink.model.windows import MAX_MENTION_TOKENS
 from nerlink_training.batches import LENGTH_STEP
 from nerlink_training.checkpoint import Checkpoint
 from nerlink_training.config import Config
-from nerlink_training.networks.linker import Blueprint, LinkerNetwork, without_pooler
+from nerlink_training.networks.linker import Blueprint, LinkerNetwork, cpu_has_bfloat16, without_pooler
 from nerlink_training.networks.pooled import TokenBag
 
 
@@ -128,8 +128,10 @@ def _from_pretrained(config: Config) -> Checkpoint:
 
 
 def _pretrained(name: str) -> tuple[PreTrainedModel, Any]:
+    # On a CPU, eager attention trains faster than the library's choice in bfloat16, and slower in float32.
+    attention = "eager" if cpu_has_bfloat16() else None
     try:
-        model = AutoModel.from_pretrained(name, attn_implementation="eager", dtype=torch.float32)
+        model = AutoModel.from_pretrained(name, attn_implementation=attention, dtype=torch.float32)
         return without_pooler(model), AutoTokenizer.from_pretrained(name)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot load the encoder {name}: {str(error).splitlines()[0]}") from error

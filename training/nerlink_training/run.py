@@ -19,6 +19,7 @@ from nerlink_training.encoder_training import EncoderTraining, listed
 from nerlink_training.examples import UNLINKED, Example
 from nerlink_training.initial import start_token_tables
 from nerlink_training.knowledge import cached_catalogue, embedded, with_counts
+from nerlink_training.lone_mentions import lone_mentions
 from nerlink_training.name_training import train_name_classifier
 from nerlink_training.ranker_training import RankedText, train_ranker
 
@@ -116,7 +117,8 @@ class Run:
                 example.recased(generator, config.lower_case, config.upper_case) for example in examples
             ]
             readings = read_examples(model, [example for example in recased if example.spans])
-            return [RankedText(reading.example, reading.mentions(model), views) for reading in readings]
+            whole = [RankedText(reading.example, reading.mentions(model), views) for reading in readings]
+            return whole + [lone for text in whole for lone in lone_mentions(text, generator)]
 
         texts = [text for name, views in stage.mix.items() for text in ranked(self.held_out(name), views)]
         dev = ranked(self.dev, 2)

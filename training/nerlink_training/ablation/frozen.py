@@ -27,7 +27,8 @@ class FrozenText:
 
 
 def freeze(model: Model, examples: Sequence[Example]) -> list[FrozenText | None]:
-    """None for a text that has no mentions."""
+    """None for a text that has no mentions. As in the paper, the given ones are all the names there are."""
+    model = replace(model, settings=model.settings.model_copy(update={"finds_mentions": False}))
     texts: list[FrozenText | None] = []
     for reading in read_examples(model, examples):
         found = reading.mentions(model)

@@ -39,7 +39,7 @@ log = logging.getLogger("nerlink.train")
 Answers = dict[str, list[list[Mention]]]
 """For each corpus and document."""
 
-_HEAD_LINKS = 40_000
+_HEAD_LINKS = 15_000
 """The heads learn from about this many links of each source, repeating a small one."""
 _MOST_PASSES = 4
 

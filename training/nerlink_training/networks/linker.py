@@ -96,8 +96,7 @@ class LinkerNetwork(nn.Module):
             self.cuda()
             self.mixed_precision = torch.cuda.is_bf16_supported(including_emulation=False)
         else:
-            capabilities = torch.cpu.get_capabilities()
-            self.mixed_precision = any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
+            self.mixed_precision = cpu_has_bfloat16()
 
     def autocast(self, enabled: bool = True) -> AbstractContextManager[Any]:
         return torch.autocast(self.device, torch.bfloat16, enabled=enabled and self.mixed_precision)
@@ -129,6 +128,11 @@ class LinkerNetwork(nn.Module):
         return {name: tensor.to("cpu", copy=True) for name, tensor in self.weights().items()}
 
 
+def cpu_has_bfloat16() -> bool:
+    capabilities = torch.cpu.get_capabilities()
+    return any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
+
+
 def without_pooler(model: PreTrainedModel) -> PreTrainedModel:
     if getattr(model, "pooler", None) is not None:
         model.pooler = None  # type: ignore[assignment]
@@ -136,5 +140,5 @@ def without_pooler(model: PreTrainedModel) -> PreTrainedModel:
 
 
 def _untrained(config: dict[str, Any]) -> PreTrainedModel:
-    # Eager attention trains faster on a CPU, and is the form that ONNX Runtime can fuse.
+    # Eager attention is the form that ONNX Runtime can fuse.
     return without_pooler(AutoModel.from_config(AutoConfig.for_model(**config), attn_implementation="eager"))
