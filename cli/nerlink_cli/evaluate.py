@@ -70,6 +70,10 @@ def run(arguments: argparse.Namespace) -> None:
 
     _refuse_idle_flags(arguments)
     gold, redirects = read_gold(arguments.gold, arguments.form), read_redirects(*arguments.redirects)
+    if not any(mention.entity for document in gold for mention in document.mentions):
+        print(
+            f"nerlink: {arguments.gold} has no links, so only the span scores tell anything", file=sys.stderr
+        )
     rival = read_predictions(arguments.compare, gold) if arguments.compare else None
     if _is_outside(arguments):
         class_of = _classes_in(arguments.kb) if arguments.kb else None

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -36,6 +37,8 @@ def items_of_argument(text: str, given_mentions: bool) -> list[Item]:
         raise InputError(_NEEDS_DOCUMENTS)
     if _SURROGATE.search(text):
         raise InputError("TEXT is not UTF-8")
+    if file_kind(Path(text)) in (".jsonl", ".txt") and os.path.isfile(text):
+        raise InputError("TEXT is the name of a file; to link what is in it, use --input")
     return [Item("TEXT", text=text)]
 
 
@@ -81,10 +84,13 @@ def _item_of_line(line: str, number: int, name: str, given_mentions: bool) -> It
         return Item(place, problem="expected one JSON object a line (plain text goes in a .txt file)")
     # Labels that will not be used cannot be wrong.
     used = ("id", "text", "mentions") if given_mentions else ("id", "text")
+    record = with_field_names(record)
     try:
-        document = parse_document({k: v for k, v in with_field_names(record).items() if k in used}, number)
+        document = parse_document({key: record[key] for key in used if key in record}, number)
     except InputError as error:
         return Item(place, problem=str(error))
+    if given_mentions and document.text and "mentions" not in record:
+        return Item(place, problem='--given-mentions needs "mentions"; write [] where there are none')
     if _SURROGATE.search(document.text + document.id):
         return Item(place, problem="a string holds half of a surrogate pair")
     return Item(

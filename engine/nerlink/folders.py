@@ -35,7 +35,9 @@ def read_manifest(folder: Path, kind: str, format_version: int) -> dict[str, Any
     """The manifest of a folder whose files all match their checksums."""
     manifest = _load_manifest(folder)
     if manifest is None:
-        cause = f"it has no readable {MANIFEST}" if folder.is_dir() else "there is no such folder"
+        cause = "it is a file, not a folder" if folder.is_file() else "there is no such folder"
+        if folder.is_dir():
+            cause = f"it has no readable {MANIFEST}"
         raise InputError(f"{folder} is not a {kind}: {cause}")
     if manifest["kind"] != kind:
         raise InputError(f"{folder} is a {manifest['kind']}, not a {kind}")

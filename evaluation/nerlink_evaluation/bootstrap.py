@@ -57,7 +57,13 @@ def compare(first: Scores, second: Scores, measure: Measure = "f1", *, seed: int
 def _resampled(documents: list[Counts], measure: Measure, seed: int) -> list[float]:
     table = np.array([(c.correct, c.predicted, c.gold) for c in documents], np.int64).reshape(-1, 3)
     random, size = np.random.default_rng(seed), len(documents)
-    totals = (
-        np.bincount(random.integers(size or 1, size=size), minlength=size) @ table for _ in range(RESAMPLES)
-    )
-    return [getattr(Counts(*total.tolist()), measure) for total in totals]
+    has_links = table[:, 2].any()
+    values: list[float] = []
+    while len(values) < RESAMPLES:
+        counts = Counts(
+            *(np.bincount(random.integers(size or 1, size=size), minlength=size) @ table).tolist()
+        )
+        # A draw with no gold link has no score. Two systems pass over the same draws, and so stay paired.
+        if counts.gold or not has_links:
+            values.append(getattr(counts, measure))
+    return values

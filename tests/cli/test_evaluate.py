@@ -45,6 +45,11 @@ def test_stored_predictions(evaluate):
     assert list(summary["failed_documents"]) == ["b"]
 
 
+def test_a_corpus_without_links_is_pointed_out(nerlink):
+    write("names.jsonl", {"id": "a", "text": TEXT, "mentions": [{"start": 2, "end": 8, "entity": None}]})
+    assert "has no links" in nerlink("evaluate --gold names.jsonl --predictions half.jsonl").err
+
+
 def test_text_output_and_a_page(nerlink):
     output = nerlink("evaluate --gold news.jsonl --predictions half.jsonl --report out/page.html")
     assert "66.67   95% interval" in output.out

@@ -86,6 +86,21 @@ def test_failed_documents_are_reported_by_line_and_the_rest_go_on(link, tmp_path
     assert [line.split(": ")[1] for line in errors.splitlines()] == [f"{path}:{n}" for n in range(2, 7)]
 
 
+def test_given_mentions_under_another_key_are_not_taken_for_none(link, tmp_path):
+    path = tmp_path / "documents.jsonl"
+    path.write_text(json.dumps({"text": TEXT, "spans": [[28, 34]]}))
+    status, _, errors = link("--input", path, "--given-mentions")
+    assert status == 1
+    assert f'{path}:1: --given-mentions needs "mentions"' in errors
+
+
+def test_a_files_name_is_not_linked_in_place_of_its_text(link, tmp_path):
+    (tmp_path / "news.txt").write_text(TEXT)
+    status, output, errors = link(tmp_path / "news.txt")
+    assert (status, output) == (1, "")
+    assert "use --input" in errors
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
@@ -111,6 +126,12 @@ def test_candidate_sets_are_loaded_by_name(tmp_path, capsys):
             main(["link", TEXT, *sets, "--candidate-set", name, "--min-confidence=0", "--format=jsonl"]) == 0
         )
         assert records(capsys.readouterr().out)[0]["mentions"][-1]["entity"] == entity
+
+
+def test_a_vocabulary_says_how_many_of_its_ids_the_kb_lacks(tmp_path, caplog):
+    (tmp_path / "ids.txt").write_text("Norway\nNorwya\n")
+    assert main(["link", TEXT, f"--vocabulary=few={tmp_path / 'ids.txt'}"]) == 0
+    assert "ids.txt: passing over 1 of 2 entries" in caplog.text
 
 
 def test_a_target_excludes_a_local_kb(server, capsys):

@@ -54,6 +54,7 @@ def test_options_keep_zero_and_empty_apart_from_unset(options):
         ((TEXT, [(0, 999)]), "span 1"),
         ((TEXT, None, LinkOptions(candidates="some")), "all, aliases, none"),
         ((TEXT, None, LinkOptions(classes="PER")), "not one string"),
+        ((TEXT, None, {"top_k": 2}), "must be a LinkOptions"),
         ((TEXT, None, LinkOptions(top_k=-1)), "top_k"),
     ],
 )

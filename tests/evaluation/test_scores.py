@@ -95,6 +95,11 @@ def test_the_interval_is_that_of_documents_and_repeats():
     assert interval(scores, "accuracy") == estimate
 
 
+def test_a_draw_with_no_links_does_not_widen_the_interval():
+    estimate = interval(score([GOLD, Document("b", "No names here.")], {"a": RIGHT, "b": []}))
+    assert (estimate.low, estimate.high) == (100, 100)
+
+
 def test_pairing_finds_a_difference_smaller_than_the_intervals():
     weaker = scores_when_right(lambda number: number % 2)
     stronger = scores_when_right(lambda number: number % 2 or number < 20)

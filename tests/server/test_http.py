@@ -73,6 +73,7 @@ def test_json_takes_spans_a_unit_and_options(server):
         ("/v1/link", b'["secret"]', 400, '"text"'),
         ("/v1/link", b'{"text": "secret", "mentions": [{"start": 0, "end": 9}]}', 400, "span 1"),
         ("/v1/link", b'{"text": "secret", "mentions": 3}', 400, '"mentions"'),
+        ("/v1/link", b'{"text": "secret", "spans": [[0, 6]]}', 400, '"mentions"'),
         ("/v1/link", b'{"text": "secret", "offset_unit": ["secret"]}', 400, "offset_unit"),
         ("/v1/link", b'{"text": "secret", "top_k": 3}', 400, 'inside "options"'),
         ("/v1/link", b'{"text": "secret", "options": {"secret": 3}}', 400, "top_k"),

@@ -6,6 +6,7 @@ from tests.training.tiny import RANKER, STAGE, same_weights
 from nerlink.errors import InputError
 from nerlink.model.folder import DEFAULT_MODEL
 from nerlink_training.checkpoint import Checkpoint
+from nerlink_training.dev import nearest_good_threshold
 
 
 @pytest.fixture
@@ -48,6 +49,12 @@ def test_only_the_techniques_that_the_recipe_names_change(world, tune, tmp_path_
 def test_a_technique_that_cannot_change_is_refused(world, tune, technique):
     with pytest.raises(InputError, match=technique):
         tune(world.run, techniques={technique: False})
+
+
+@pytest.mark.parametrize(("label_count", "chosen"), [(10, 0.3), (400, 0.5), (100_000, 0.7)])
+def test_a_threshold_moves_only_as_far_as_the_labels_can_tell(label_count, chosen):
+    f1 = {0.1: 70, 0.3: 80, 0.5: 82.5, 0.7: 83}
+    assert nearest_good_threshold(0.3, list(f1), f1.get, label_count) == chosen
 
 
 def test_a_marked_model_takes_no_ranker(world, tune):

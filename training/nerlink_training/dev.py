@@ -1,6 +1,7 @@
 """Measures a model on dev documents, and chooses its thresholds there."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,8 +17,10 @@ from nerlink.model.windows import Window
 from nerlink.results import Mention
 from nerlink_training.examples import IGNORED, Example
 
-_MENTION_THRESHOLDS = (0.5, 0.4, 0.6, 0.3, 0.7)
+_MENTION_THRESHOLDS = (0.3, 0.4, 0.5, 0.6, 0.7)
 _CONFIDENCES = tuple(step / 20 for step in range(15))
+_NOISE = 20.0
+"""Over the root of the number of labels: the gain in F1 points that chance may give."""
 
 
 @dataclass(frozen=True)
@@ -64,11 +67,16 @@ def dev_scores(model: Model, kb: KnowledgeBase, readings: Sequence[Reading]) -> 
 def choose_thresholds(
     model: Model, kb: KnowledgeBase, readings: Sequence[Reading]
 ) -> tuple[Model, float | None]:
-    """The model with the thresholds of the best span F1 and then link F1; and that link F1."""
+    """The model with thresholds chosen by span F1 and then link F1; and that link F1."""
     marked = _for_detection(model, readings)
     if not marked:
         return model, None
-    threshold = max(_MENTION_THRESHOLDS, key=lambda value: _span_f1(marked, value))
+    threshold = nearest_good_threshold(
+        model.settings.mention_threshold,
+        _MENTION_THRESHOLDS,
+        lambda value: _span_f1(marked, value),
+        sum(len(reading.example.names) for reading in marked),
+    )
     model = replace(model, settings=model.settings.model_copy(update={"mention_threshold": threshold}))
     options = replace(model.settings.defaults, min_confidence=0)
     outcomes, gold_count = [], 0
@@ -86,9 +94,19 @@ def choose_thresholds(
     def link_f1(least: float) -> float:
         return _f1(right[confidences >= least].sum(), (confidences >= least).sum(), gold_count)
 
-    least = max(reversed(_CONFIDENCES), key=link_f1)
+    current = model.settings.defaults.min_confidence or 0
+    least = nearest_good_threshold(current, _CONFIDENCES, link_f1, gold_count)
     defaults = replace(model.settings.defaults, min_confidence=least)
     return replace(model, settings=model.settings.model_copy(update={"defaults": defaults})), link_f1(least)
+
+
+def nearest_good_threshold(
+    current: float, choices: Sequence[float], f1_at: Callable[[float], float], label_count: int
+) -> float:
+    """The nearest to `current` that is as good as the best, for all that so many labels can tell."""
+    scores = {value: f1_at(value) for value in (current, *choices)}
+    enough = max(scores.values()) - _NOISE / math.sqrt(max(label_count, 1))
+    return min((value for value in scores if scores[value] >= enough), key=lambda value: abs(value - current))
 
 
 def _for_detection(model: Model, readings: Sequence[Reading]) -> list[Reading]:

@@ -48,6 +48,8 @@ def error_of_call(failure: grpc.RpcError, target: str) -> LinkError:
     code, reason, message = failure.code(), metadata.get(REASON_METADATA_KEY, ""), failure.details()
     if reason:
         return error_for(code, reason, message)
+    if code is grpc.StatusCode.UNAVAILABLE and target.startswith(("http://", "https://")):
+        return error_for(code, "", f"cannot reach {target}; give the gRPC address as HOST:PORT, not as a URL")
     if code is grpc.StatusCode.UNAVAILABLE:
         return error_for(code, "", f"cannot reach {target}; is `nerlink serve` running there? ({message})")
     return error_for(code, "", f"the call to {target} ended with {code.name} ({message})")

@@ -34,6 +34,8 @@ def request_message(text: str, spans: Spans | None, options: LinkOptions | None)
     if options is not None:
         try:
             message.options.CopyFrom(options_message(options))
+        except AttributeError:
+            raise _invalid(f"options must be a LinkOptions, not {type(options).__name__}") from None
         except (TypeError, ValueError) as error:
             raise _invalid(f"bad options: {error}") from None
     check_size(message)

@@ -1,5 +1,6 @@
 """Outside sources of candidates, for measuring what a linker owes to them."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,8 @@ from nerlink.kb.postings import Postings
 from nerlink.kb.store import KnowledgeBase
 from nerlink.kb.vectors import VectorIndex
 from nerlink.names import text_key
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -63,4 +66,6 @@ def _rows_of(ids: Sequence[str], path: Path, kb: KnowledgeBase, redirects: Mappi
         rows = np.where(rows >= 0, rows, records.rows_of([redirects.get(id_, id_) for id_ in ids]))
     if not (rows >= 0).any():
         raise InputError(f"{path}: none of its entities is an id in the knowledge base")
+    if unknown := int((rows < 0).sum()):
+        log.warning("%s: passing over %d of %d entries, whose ids the KB lacks", path, unknown, len(rows))
     return rows
