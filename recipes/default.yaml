@@ -3,7 +3,7 @@ seed: 0
 encoder: sentence-transformers/all-MiniLM-L6-v2
 entities: $NERLINK_DATA/wikipedia/entities.jsonl.gz
 dropout: 0.0
-save_steps: 700
+save_steps: 500
 
 sources:
   aida:
