@@ -37,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (NerlinkError, OSError) as error:
         message = str(error)
     except ModuleNotFoundError as error:
-        extra = _EXTRA_OF_MODULE.get(error.name or "", "cpu")
+        extra = _EXTRA_OF_MODULE.get((error.name or "").partition(".")[0], "cpu")
         message = f"this command needs {error.name}; install nerlink with the extras [{extra}]"
     except KeyboardInterrupt:
         return 130
