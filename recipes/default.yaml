@@ -52,7 +52,6 @@ stages:
     head_learning_rate: 2.0e-3
   - name: news
     mix: {aida: 1, everyday: 1, terms: 1, general: 0.06, featured: 0.01, fewnerd: 0.05}
-    epochs: 2
     learning_rate: 1.0e-4
 
 ranker:
