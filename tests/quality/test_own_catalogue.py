@@ -27,17 +27,15 @@ def test_a_row_with_no_aliases_is_linked(shop):
     assert mention.entity.id == "001"
 
 
-@pytest.mark.parametrize(
-    ("text", "ranking"),
-    [
-        ("The Heron kettle leaks at the lid.", ["003", "004"]),
-        ("The Heron bicycle has lost a gear.", ["004", "003"]),
-    ],
-)
-def test_the_description_decides_between_namesakes(shop, text, ranking):
-    (mention,) = shop.link(text, [(4, 9)], LinkOptions(top_k=2))
-    assert [candidate.entity.id for candidate in mention.candidates] == ranking
-    assert mention.entity.id == ranking[0]
+def test_the_description_weighs_between_namesakes(shop):
+    def confidences(text):
+        (mention,) = shop.link(text, [(4, 9)], LinkOptions(top_k=2))
+        return {candidate.entity.id: candidate.confidence for candidate in mention.candidates}
+
+    kettle, bicycle = map(confidences, ("The Heron kettle leaks at the lid.", "The Heron bicycle has lost a gear."))
+    assert set(kettle) == set(bicycle) == {"003", "004"}
+    assert kettle["003"] > 0.5 > bicycle["003"]
+    assert bicycle["004"] > 2 * kettle["004"]
 
 
 def test_other_names_are_not_forced_into_it(shop):

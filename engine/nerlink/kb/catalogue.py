@@ -95,6 +95,7 @@ class _Tables:
         self.ids, self.names, self.phrases = PostingsWriter(), PostingsWriter(), PostingsWriter()
         self.name_keys = array("Q")
         self._counted, self._uncounted = PostingsWriter(), PostingsWriter()
+        self._acronyms = PostingsWriter()
         self._popularity = array("d")
 
     def add(self, entity: Entity) -> list[str]:
@@ -112,8 +113,9 @@ class _Tables:
         parts = [*phrases_of(core), *([initials] if initials else [])]
         self.phrases.add({key_of(part) for part in parts}, row, 1 / max(len(words), 1))
 
-        listed = {text_key(alias) for alias, count in entity.aliases.items() if count is None}
-        self._uncounted.add(listed - {keys[1]}, row, _ALIAS_SHARE)
+        listed = [alias for alias, count in entity.aliases.items() if count is None]
+        self._uncounted.add({text_key(alias) for alias in listed} - {keys[1]}, row, _ALIAS_SHARE)
+        self._acronyms.add({text_key(alias) for alias in listed if alias.isupper()} - {keys[1]}, row)
         for alias, count in entity.aliases.items():
             if count is not None:
                 self._counted.add([text_key(alias)], row, count)
@@ -123,14 +125,17 @@ class _Tables:
         return core
 
     def aliases(self) -> tuple[Postings, Postings]:
-        """The counted aliases and the synonyms. One of the two is empty."""
+        """The counted aliases, and the synonyms, which are as good as a name.
+
+        Beside counts only listed acronyms are: another alias, as "Japan" of a team, may be a rival's name.
+        """
         popularity = np.asarray(self._popularity)
         counted, (keys, rows, shares) = self._counted.arrays(), self._uncounted.arrays()
         if not len(counted[0]) and np.isnan(popularity).all():
             return PostingsWriter().finish(), self._uncounted.finish()
         estimated = (keys, rows, np.maximum(shares * _estimated_counts(popularity)[rows], 1))
         merged = Postings.of(*(np.concatenate(pair) for pair in zip(counted, estimated, strict=True)))
-        return merged, PostingsWriter().finish()
+        return merged, self._acronyms.finish()
 
 
 def _estimated_counts(popularity: Array) -> Array:

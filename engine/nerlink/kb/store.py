@@ -34,7 +34,7 @@ class Catalogue:
     names: Postings
     phrases: Postings
     synonyms: Postings
-    """The aliases of a KB that has neither counts nor popularity. They count as names."""
+    """Aliases that count as names: listed acronyms, and all in a KB with neither counts nor popularity."""
     counted: Priors
     labelled: Priors
 
