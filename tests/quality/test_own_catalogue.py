@@ -32,7 +32,9 @@ def test_the_description_weighs_between_namesakes(shop):
         (mention,) = shop.link(text, [(4, 9)], LinkOptions(top_k=2))
         return {candidate.entity.id: candidate.confidence for candidate in mention.candidates}
 
-    kettle, bicycle = map(confidences, ("The Heron kettle leaks at the lid.", "The Heron bicycle has lost a gear."))
+    kettle, bicycle = map(
+        confidences, ("The Heron kettle leaks at the lid.", "The Heron bicycle has lost a gear.")
+    )
     assert set(kettle) == set(bicycle) == {"003", "004"}
     assert kettle["003"] > 0.5 > bicycle["003"]
     assert bicycle["004"] > 2 * kettle["004"]
