@@ -27,6 +27,23 @@ def test_a_row_with_no_aliases_is_linked(shop):
     assert mention.entity.id == "001"
 
 
+@pytest.mark.parametrize(
+    ("text", "ranking"),
+    [
+        ("The Heron kettle leaks at the lid.", ["003", "004"]),
+        pytest.param(
+            "The Heron bicycle has lost a gear.",
+            ["004", "003"],
+            marks=pytest.mark.xfail(strict=True, reason="the packaged ranker weighs descriptions too little"),
+        ),
+    ],
+)
+def test_the_description_decides_between_namesakes(shop, text, ranking):
+    (mention,) = shop.link(text, [(4, 9)], LinkOptions(top_k=2))
+    assert [candidate.entity.id for candidate in mention.candidates] == ranking
+    assert mention.entity.id == ranking[0]
+
+
 def test_the_description_weighs_between_namesakes(shop):
     def confidences(text):
         (mention,) = shop.link(text, [(4, 9)], LinkOptions(top_k=2))
