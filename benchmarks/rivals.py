@@ -40,8 +40,9 @@ def nerlink_rows(
     kb: Path, gold: Sequence[Document], redirects: Redirects
 ) -> Iterator[tuple[str, float, float]]:
     texts = [document.text for document in gold]
-    for name, flags in (("nerlink", []), ("nerlink --int8", ["--int8"])):
-        model = load_model(device="cpu", int8=bool(flags))
+    for flags in ([], ["--int8"], ["--small"], ["--small", "--int8"]):
+        name = " ".join(["nerlink", *flags])
+        model = load_model(device="cpu", int8="--int8" in flags, small="--small" in flags)
         speed = measure_speed(serve(kb, *flags), model, texts, Plan(seconds=0))
         with running_server(serve(kb, *flags)) as server, Client(server.target) as client:
             answers = [predictions_of(result.mentions) for result in client.link_many(texts)]

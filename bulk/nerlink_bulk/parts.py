@@ -36,6 +36,7 @@ class Task:
         """All that the output depends on, but for rounding. Raises InputError for a bad option."""
         return {
             "model": linker.model.version,
+            "small": linker.model.is_small,
             # The starter KB is built on opening, and its version follows the device's rounding.
             "kb": linker.kb.version if linker.kb_folder else "starter",
             **asdict(linker.resolve(self.options)),

@@ -36,6 +36,7 @@ def add_commands(commands: Any) -> None:
     flag("--kb", type=Path, metavar="DIR")
     flag("--device", choices=("auto", "cpu", "cuda"), default="auto")
     flag("--int8", action="store_true")
+    flag("--small", action="store_true")
     for name in ("--threads", "--batch-tokens", "--concurrent-batches"):
         flag(name, type=int, metavar="N")
     parser.set_defaults(run=run)
@@ -52,12 +53,13 @@ def run(arguments: argparse.Namespace) -> None:
         texts = [document.text for document in read_corpus(arguments.input)]
         if not texts:
             raise InputError(f"{arguments.input}: there are no documents in it")
-    command = [sys.executable, "-m", "nerlink_cli", "serve", *["--int8"] * arguments.int8]
+    command = [sys.executable, "-m", "nerlink_cli", "serve"]
+    command += ["--int8"] * arguments.int8 + ["--small"] * arguments.small
     for name in _SERVER_FLAGS:
         if (value := getattr(arguments, name)) is not None:
             command.append(f"--{name.replace('_', '-')}={value}")
     # The bare encoder always gets every core, whatever the server's threads.
-    model = load_model(arguments.model, device=arguments.device, int8=arguments.int8)
+    model = load_model(arguments.model, device=arguments.device, int8=arguments.int8, small=arguments.small)
     speed = measure_speed(command, model, texts, plan)
     if arguments.format == "json":
         print(json.dumps(asdict(speed)))

@@ -34,6 +34,7 @@ def add_commands(commands: Any) -> None:
     flag("--given-mentions", action="store_true", help="link exactly the spans that the input gives")
     flag("--model", type=Path, metavar="DIR", help="a model folder (default: the packaged one)")
     flag("--kb", type=Path, metavar="DIR", help="a knowledge-base folder (default: the starter KB)")
+    flag("--small", action="store_true", help="run the small tier: faster, and less accurate")
 
     flag = parser.add_argument_group("capacity").add_argument
     flag("--ray-address", metavar="HOST:PORT", help="a cluster to join, or auto (default: start a local one)")
@@ -89,6 +90,7 @@ def _task(arguments: argparse.Namespace) -> "Task":
     files = argparse.Namespace(
         model=arguments.model and arguments.model.absolute(),
         kb=arguments.kb and arguments.kb.absolute(),
+        small=arguments.small,
         candidate_table=[(name, path.absolute()) for name, path in arguments.candidate_table],
         vocabulary=[(name, path.absolute()) for name, path in arguments.vocabulary],
     )
@@ -107,6 +109,6 @@ def _task(arguments: argparse.Namespace) -> "Task":
 def _load_linker(files: argparse.Namespace, device: str, threads: int | None = None) -> "Linker":
     from nerlink.linker import Linker
 
-    linker = Linker.load(files.model, files.kb, device=device, threads=threads)
+    linker = Linker.load(files.model, files.kb, device=device, threads=threads, small=files.small)
     load_candidate_sets(files, linker)
     return linker

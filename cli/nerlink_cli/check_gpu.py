@@ -21,6 +21,7 @@ def add_commands(commands: Any) -> None:
     flag = parser.add_argument
     flag("--model", type=Path, metavar="DIR", help="a model folder (default: the packaged one)")
     flag("--kb", type=Path, metavar="DIR", help="a knowledge-base folder (default: the starter KB)")
+    flag("--small", action="store_true", help="check the small tier")
     flag("--input", type=Path, metavar="FILE", help="a corpus (default: generated texts)")
     flag("--documents", type=int, default=256, metavar="N", help="at most this many (default: %(default)s)")
     flag(
@@ -50,9 +51,11 @@ def run(arguments: argparse.Namespace) -> None:
     if min(arguments.documents, *arguments.batch_sizes) < 1:
         raise InputError("--documents and --batch-sizes must be at least 1")
     texts = _texts(arguments.input, arguments.documents)
-    tested = reference = Linker.load(arguments.model, arguments.kb, device=arguments.device)
+    tested = reference = Linker.load(
+        arguments.model, arguments.kb, device=arguments.device, small=arguments.small
+    )
     if arguments.device == "cuda":
-        reference = Linker.load(arguments.model, arguments.kb, device="cpu")
+        reference = Linker.load(arguments.model, arguments.kb, device="cpu", small=arguments.small)
     else:
         import onnx  # noqa: F401  (without it, the rehearsal would be in float32)
 

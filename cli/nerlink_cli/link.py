@@ -43,6 +43,7 @@ def add_commands(commands: Any) -> None:
     flag("--given-mentions", action="store_true", help="link exactly the spans that the input gives")
     flag("--model", type=Path, metavar="DIR", help="a model folder (default: the packaged one)")
     flag("--kb", type=Path, metavar="DIR", help="a knowledge-base folder (default: the starter KB)")
+    flag("--small", action="store_true", help="run the small tier: faster, and less accurate")
     flag("--target", metavar="HOST:PORT", help="ask this server (or several, with commas); load no model")
     add_target_flags(parser)
     add_option_flags(parser)
@@ -86,7 +87,7 @@ def _items(arguments: argparse.Namespace) -> Iterable[Item]:
 def _link_here(items: Iterable[Item], options: LinkOptions, arguments: argparse.Namespace) -> Answers:
     from nerlink.linker import Linker
 
-    linker = Linker.load(arguments.model, arguments.kb)
+    linker = Linker.load(arguments.model, arguments.kb, small=arguments.small)
     load_candidate_sets(arguments, linker)
     linker.resolve(options)  # a bad option is one error, not one for each document
     for item in items:
@@ -97,7 +98,7 @@ def _link_here(items: Iterable[Item], options: LinkOptions, arguments: argparse.
 
 
 def _link_at_target(items: Iterable[Item], options: LinkOptions, arguments: argparse.Namespace) -> Answers:
-    for name in ("model", "kb", "candidate_table", "vocabulary"):
+    for name in ("model", "kb", "small", "candidate_table", "vocabulary"):
         if getattr(arguments, name):
             raise InputError(
                 f"--{name.replace('_', '-')} has no effect with --target; give it to `nerlink serve`"

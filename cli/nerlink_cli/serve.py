@@ -8,7 +8,7 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, NoReturn, get_args
 
@@ -69,6 +69,9 @@ def add_commands(commands: Any) -> None:
     flag("--device", choices=("auto", "cpu", "cuda"), help="where the encoder runs (default: auto)")
     flag("--threads", type=int, metavar="N", help="CPU threads for the encoder (default: the usable cores)")
     flag("--int8", action=argparse.BooleanOptionalAction, help="run the encoder in int8, on the CPU")
+    flag(
+        "--small", action=argparse.BooleanOptionalAction, help="run the small tier: faster, and less accurate"
+    )
     flag("--nif-uris", choices=get_args(UriStyle), help="how /nif names entities (default: wikipedia)")
     flag("--log-format", choices=LOG_FORMATS, help="of the log on standard error (default: text)")
     flag("--log-level", choices=LOG_LEVELS, help="debug adds a line for each request (default: info)")
@@ -132,16 +135,21 @@ def _serve(arguments: argparse.Namespace) -> None:
                 threads=threads,
                 defaults=defaults,
                 int8=bool(arguments.int8),
+                small=bool(arguments.small),
+                overlap=settings.concurrent_batches != 1,
             )
             load_candidate_sets(arguments, linker)
+    if linker.model.overlaps:
+        settings = replace(settings, concurrent_batches=settings.concurrent_batches or 2)
 
     def announce(server: Server) -> None:
         info = linker.info
         http = f", HTTP on {server.http_url}" if server.http_url else ""
         health = f", health on {server.health_target}" if server.health_target else ""
+        tier = ", small tier," if linker.model.is_small else ""
         line = (
             f"nerlink is ready: gRPC on {server.target}{http}{health} "
-            f"(model {info.model_version} on {info.device}, {info.entity_count:,} entities)"
+            f"(model {info.model_version}{tier} on {info.device}, {info.entity_count:,} entities)"
         )
         print(json.dumps({"message": line}) if arguments.log_format == "json" else line, flush=True)
 
@@ -163,6 +171,8 @@ def _exiting_on_sigterm() -> Iterator[None]:
 
 def _default_note(flag: str) -> str:
     name = flag.removeprefix("--").replace("-", "_")
+    if name == "concurrent_batches":
+        return " (default: 2; with --int8 or one CPU thread, 1)"
     if hasattr(CAPACITY_OF_DEVICE["cpu"], name):
         on_cpu, on_gpu = (getattr(CAPACITY_OF_DEVICE[device], name) for device in ("cpu", "cuda"))
         return f" (default: {on_cpu}; on a GPU, {on_gpu})"

@@ -24,8 +24,8 @@ def padded(
 def expand_ranges(starts: Array, ends: Array) -> tuple[Array, Array]:
     """Every position of every range, as (the range's number, the position)."""
     lengths = ends - starts
-    owners = np.repeat(np.arange(len(starts)), lengths)
-    return owners, np.arange(len(owners)) + (ends - np.cumsum(lengths))[owners]
+    owners = np.arange(len(starts)).repeat(lengths)
+    return owners, np.arange(len(owners)) + (ends - lengths.cumsum())[owners]
 
 
 def ranks_in_groups(groups: Array) -> Array:

@@ -87,9 +87,14 @@ class Linker:
         threads: int | None = None,
         defaults: LinkOptions | None = None,
         int8: bool = False,
+        small: bool = False,
+        overlap: bool = False,
     ) -> "Linker":
-        """Open a model folder and a KB folder; None takes the packaged one."""
-        loaded = load_model(model, device=device, threads=threads, int8=int8)
+        """Open a model folder and a KB folder; None takes the packaged one.
+
+        `small` runs fewer layers. `overlap` keeps a second copy of the encoder, for calls that meet on a CPU.
+        """
+        loaded = load_model(model, device=device, threads=threads, int8=int8, small=small, overlap=overlap)
         if kb is None:
             return cls(loaded, starter_kb(loaded), defaults)
         return cls(loaded, open_kb(Path(kb), loaded), defaults, Path(kb).absolute())

@@ -35,6 +35,12 @@ def key_of(words: Sequence[str]) -> int:
     return xxh3_64_intdigest("".join(words).encode())
 
 
+def keys_between(before: Sequence[str], words: Sequence[str], after: Sequence[str]) -> Array:
+    """The `key_of` each word, when it stands between the others."""
+    head, tail = "".join(before), "".join(after)
+    return np.array([xxh3_64_intdigest(f"{head}{word}{tail}".encode()) for word in words], np.uint64)
+
+
 def text_key(text: str) -> int:
     return key_of(words_of(text))
 

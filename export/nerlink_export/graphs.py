@@ -12,8 +12,8 @@ import torch
 from onnx import TensorProto, helper
 
 from nerlink.arrays import Array
-from nerlink.linking.coherence import COHERENCE_COUNT
 from nerlink.linking.features import FEATURE_COUNT
+from nerlink.linking.ranking import CONTEXT_FEATURE_COUNT
 from nerlink.model.folder import WEIGHTS
 from nerlink.model.tokens import ENTITY_WIDTH, NAME_WIDTH, OPEN_SHAPE
 from nerlink_export.weights import StoredTensor
@@ -28,7 +28,7 @@ _SECOND_AXIS = {
     "choices": "candidates_and_nil",
 }
 _OUTPUTS = {
-    "WindowEncoder": ["states", "tags"],
+    **{name: ["states", "tags"] for name in ("WindowEncoder", "EarlyExit")},
     "Ranker": ["choices"],
     **{name: ["logits"] for name in ("SpanClassifier", "MarkedClassifier", "NameClassifier")},
 }
@@ -45,7 +45,7 @@ def sample_inputs(network: LinkerNetwork, graph: str, batch: int, length: int) -
 
     shapes = generator.integers(OPEN_SHAPE, size=(batch, length))
     shapes[:, 1] = OPEN_SHAPE
-    feature_count = FEATURE_COUNT + COHERENCE_COUNT * (graph == "context_ranker")
+    feature_count = CONTEXT_FEATURE_COUNT if graph == "context_ranker" else FEATURE_COUNT
     inputs = {
         "ids": tokens(length) * mask,
         "shapes": shapes * mask,
@@ -76,16 +76,18 @@ def write_graph(network: LinkerNetwork, graph: str, stored: Mapping[str, StoredT
             model.graph.initializer.append(_external(f"{name}.half", tensor))
             unpacking.append(helper.make_node("Cast", [f"{name}.half"], [name], to=TensorProto.FLOAT))
             continue
-        # ONNX Runtime folds these two nodes when it opens the graph, as it would not DequantizeLinear.
+        # ONNX Runtime folds these nodes when it opens the graph, as it would not DequantizeLinear.
         codes, floats, scale = f"{name}.int8", f"{name}.float", name + SCALE_SUFFIX
         model.graph.initializer.extend(
             [_external(codes, tensor), _external(scale, stored[tensor.name + SCALE_SUFFIX])]
         )
         unpacking.append(helper.make_node("Cast", [codes], [floats], to=TensorProto.FLOAT))
-        unpacking.append(helper.make_node("Mul", [floats, scale], [name]))
+        unpacking.append(helper.make_node("Cast", [scale], [f"{scale}.float"], to=TensorProto.FLOAT))
+        unpacking.append(helper.make_node("Mul", [floats, f"{scale}.float"], [name]))
     nodes = [*unpacking, *model.graph.node]
     del model.graph.node[:]
     model.graph.node.extend(nodes)
+    _shorten_names(model.graph)
     (folder / f"{graph}.onnx").write_bytes(model.SerializeToString())
 
 
@@ -113,6 +115,23 @@ def _trace(module: torch.nn.Module, inputs: dict[str, Array]) -> onnx.ModelProto
             dynamo=False,  # only its attention can be fused by ONNX Runtime
         )
     return onnx.load_from_string(buffer.getvalue())
+
+
+def _shorten_names(graph: onnx.GraphProto) -> None:
+    """The tracer's long names for inner values are most of a graph's size."""
+    if any(attribute.HasField("g") for node in graph.node for attribute in node.attribute):
+        return  # a branch or a loop refers to the names too
+    kept = {"", *(value.name for value in (*graph.input, *graph.output))}
+    short: dict[str, str] = {}
+
+    def shortened(name: str) -> str:
+        return name if name in kept else short.setdefault(name, f"v{len(short)}")
+
+    for node in graph.node:
+        node.ClearField("name")
+        node.input[:], node.output[:] = map(shortened, list(node.input)), map(shortened, list(node.output))
+    for tensor in graph.initializer:
+        tensor.name = shortened(tensor.name)
 
 
 def _external(name: str, tensor: StoredTensor) -> TensorProto:

@@ -15,6 +15,7 @@ from nerlink_training.checkpoint import SCALE_SUFFIX
 
 # Smaller matrices, such as the rankers', take little room and are the most sensitive.
 _LEAST_QUANTIZED = 20_000
+_LEAST_SCALE = 1e-6  # float16 holds little below this
 
 
 @dataclass(frozen=True)
@@ -28,12 +29,13 @@ class StoredTensor:
 
 
 def quantized(weights: dict[str, Tensor]) -> dict[str, Tensor]:
-    """Large matrices in int8, with a scale for each row. They are still computed in float32."""
+    """Large matrices in int8, with a float16 scale for each row. They are still computed in float32."""
     stored = {}
     for name, tensor in weights.items():
         if _is_large(tensor):
-            scale = tensor.abs().amax(dim=1, keepdim=True).clamp(min=1e-12) / 127
-            stored[name], stored[name + SCALE_SUFFIX] = (tensor / scale).round().to(torch.int8), scale
+            scale = (tensor.abs().amax(dim=1, keepdim=True) / 127).clamp(min=_LEAST_SCALE).half()
+            stored[name] = (tensor / scale.float()).round().clamp(-127, 127).to(torch.int8)
+            stored[name + SCALE_SUFFIX] = scale
         else:
             stored[name] = tensor
     return stored

@@ -125,6 +125,3 @@ class ServerSettings:
     def capacity_on(self, device: str) -> Capacity:
         chosen = {each.name: getattr(self, each.name) for each in fields(Capacity)}
         return replace(CAPACITY_OF_DEVICE[device], **{k: v for k, v in chosen.items() if v is not None})
-
-    def batch_tokens_on(self, device: str) -> int:
-        return self.capacity_on(device).batch_tokens

@@ -15,7 +15,7 @@ DOCUMENT = {"id": "a", "text": TEXT, "mentions": [{"start": 28, "end": 34}]}
 
 @pytest.fixture(autouse=True)
 def load_the_model_once(monkeypatch, linker):
-    monkeypatch.setattr(Linker, "load", lambda *_: Linker(linker.model, linker.kb))
+    monkeypatch.setattr(Linker, "load", lambda *_, **__: Linker(linker.model, linker.kb))
 
 
 @pytest.fixture(params=["in process", "with a target"])

@@ -207,3 +207,24 @@ def test_a_bad_table_is_named_with_its_line(small, write, rows, words):
 def test_a_vocabulary_with_no_known_id_is_refused(small, write):
     with pytest.raises(InputError, match=r"ids\.txt: none of its entities"):
         read_vocabulary(write("ids.txt", "\n"), small.kb)
+
+
+def test_a_description_in_the_text_singles_out_one_of_many_namesakes(model, tmp_path):
+    entities = [
+        Entity(f"{first}{last}", f"{first}{last} Quill", "A guitarist and singer", {"x": 1}, "PER")
+        for first in ("Al", "Ben", "Cor", "Dan", "Ed", "Fer", "Gil", "Hal", "Ken", "Mar", "Nor", "Ray")
+        for last in ("a", "an", "by", "don", "ia", "ley", "mond", "o", "ton", "win")
+    ]
+    entities.append(Entity("ours", "Zbigniew Xerxes Quill", "A founder of Zephyr Quartz", {"x": 1}, "PER"))
+    linker = Linker(model, build_kb(entities, tmp_path / "kb", model))
+    (mention,) = linker.link("Quill left Zephyr Quartz last year.", [(0, 5)], LinkOptions(min_confidence=0))
+    assert mention.entity.id == "ours"
+
+
+def test_a_large_kb_is_searched_only_for_names_that_its_tables_leave_in_doubt(model, tmp_path, monkeypatch):
+    monkeypatch.setattr("nerlink.kb.vectors._EXACT_SEARCH_LIMIT", 10)
+    entities = [Entity(str(n), f"Part {n}", "", {f"P{n}": 1}, "INST") for n in range(200)]
+    entities += [Entity("town", "Marlow", "", {"Marlow": 40}, "LOC"), Entity("land", "Syria", "", {}, "LOC")]
+    linker = Linker(model, build_kb(entities, tmp_path / "kb", model))
+    assert ids(link(linker, "Marlow", candidates="all")) == {"town"}
+    assert "land" in ids(link(linker, "Syrian", candidates="all"))

@@ -49,10 +49,12 @@ def assert_same_kb(actual: Path, expected: Path, but=()) -> None:
     assert actual_files.keys() == expected_files.keys()
     rounding = {"vectors.codes.npy": 1, "vectors.scales.npy": 1e-6, "classes.confidences.npy": 1e-4}
     for name, path in actual_files.items():
+        if name.startswith(but):
+            continue
         if name in rounding:
             difference = np.load(path).astype(float) - np.load(expected_files[name])
             assert np.abs(difference).max() <= rounding[name], name
-        elif not name.startswith(but):
+        else:
             assert path.read_bytes() == expected_files[name].read_bytes(), name
 
 
@@ -190,12 +192,17 @@ def test_a_kb_of_format_1_opens_whole_and_can_be_updated(model, tmp_path):
 
     today = build_kb(entities, tmp_path / "fresh", model, {("the pot", "0071"): 3})
     request = ("The Boiler and the HK at Cafe Muller", [(4, 10), (19, 21), (25, 36)], LinkOptions(top_k=3))
-    assert Linker(model, old).link(*request) == Linker(model, today).link(*request)
+    # Its vectors are those that the weights of its day gave.
+    assert np.array_equal(old.vectors.codes, np.load(kb / "vectors.codes.npy"))
+    assert old.index.search(old.vectors[0:3], 1)[1].tolist() == [0, 1, 2]
+    with_new_vectors = replace(old, classes=today.classes, vectors=today.vectors, index=today.index)
+    assert Linker(model, with_new_vectors).link(*request) == Linker(model, today).link(*request)
     assert reembed_kb(kb, model, tmp_path / "copy").version == today.version
 
     for folder in (kb, tmp_path / "fresh"):
         update_kb(folder, model, upsert=[Entity("new", "Tarnwick Duo")], delete=["cafe"])
-    assert_same_kb(kb, tmp_path / "fresh", but=("entities.jsonl", "catalogue.records.offsets"))
+    by_weights = ("vectors.", "classes.")
+    assert_same_kb(kb, tmp_path / "fresh", but=("entities.jsonl", "catalogue.records.offsets", *by_weights))
     assert list(read_entities_of(kb)) == list(read_entities_of(tmp_path / "fresh"))
     assert {path.name for path in kb.iterdir()} == {".nerlink-lock", "manifest.json", "notes.txt", "versions"}
     assert rollback_kb(kb).version == old.version

@@ -37,6 +37,14 @@ def read(tmp_path):
         (RECIPE + "   epochs: 2\n", 10, "expected"),
         (RECIPE + "    epochs: 0\n", 10, "stages.0.epochs"),
         (RECIPE + "    epoch: 2\n", 10, "stages.0.epoch: there is no such setting"),
+        (RECIPE + "fold_stage: {name: each, mix: {news: 1}}\n", 10, "no source is `folded`"),
+        (RECIPE.replace("data.jsonl\ndev", "data.jsonl\n    folded: true\ndev"), 5, "needs a `fold_stage`"),
+        (
+            RECIPE.replace("data.jsonl\ndev", "data.jsonl\n    folded: true\ndev")
+            + "fold_stage: {name: each, mix: {news: 1}}\nranker: {mix: {news: 1}}\n",
+            10,
+            "move it to `fold_stage`",
+        ),
         (RECIPE.replace("stages", "stage"), 7, "stage: there is no such setting"),
         (RECIPE.replace("    mix: {news: 1}\n", ""), 8, "stages.0.mix"),
         (RECIPE.replace("    path: data", "    path: lost"), 4, "there is no file"),

@@ -2,11 +2,11 @@ import numpy as np
 
 from nerlink_training.examples import NIL, UNLINKED, Example
 from nerlink_training.lone_mentions import lone_mentions
-from nerlink_training.ranker_training import RankedText
+from nerlink_training.ranker_cases import RankedText
 
 
 def test_a_lone_mention_keeps_its_label_and_its_tokens(linker):
-    text = f"Oslo and Lima met. {'Time passed. ' * 20}Then Quito left."
+    text = f"Oslo and Lima met. {'Time passed. ' * 20}Then Quito left for Paris, Rome and Berlin."
     spans = [(text.index(name), text.index(name) + len(name)) for name in ("Oslo", "Lima", "Quito")]
     job = linker.prepare(text, spans)
     mentions = linker.model.read_mentions(job.tokens, job.windows, linker.encode(job.windows), spans)

@@ -133,7 +133,7 @@ def make_world(folder: Path) -> World:
     return World(folder)
 
 
-def write_encoder(folder: Path, kind: str = "bert", positions: int = 66) -> Path:
+def write_encoder(folder: Path, kind: str = "bert", positions: int = 66, layers: int = 1) -> Path:
     """A random encoder with a tokenizer of its family."""
     tokenizer = _byte_pairs() if kind == "roberta" else _word_pieces()
     tokenizer.save_pretrained(folder)
@@ -143,7 +143,7 @@ def write_encoder(folder: Path, kind: str = "bert", positions: int = 66) -> Path
         pad_token_id=tokenizer.pad_token_id,
         max_position_embeddings=positions,
         hidden_size=32,
-        num_hidden_layers=1,
+        num_hidden_layers=layers,
         num_attention_heads=2,
         **{"hidden_dim" if kind == "distilbert" else "intermediate_size": 32},
     )

@@ -17,7 +17,7 @@ from nerlink.model.tokens import Tokenizer
 from nerlink_training.networks.linker import Blueprint, LinkerNetwork
 
 CHECKPOINT_KIND = "checkpoint"
-CHECKPOINT_FORMAT = 1
+CHECKPOINT_FORMAT = 2
 BLUEPRINT = "blueprint.json"
 SCALE_SUFFIX = ".scale"
 """An int8 matrix in a model folder has a column of row scales under its name and this."""

@@ -62,6 +62,8 @@ class Source(_Section):
     """Which names are marked. `none` keeps the source out of mention detection."""
     held_out: Annotated[float, Field(ge=0, lt=1)] = 0.0
     """The share, at the file's end, that the encoder does not see until the ranker has learned from it."""
+    folded: bool = False
+    """Hold out each of the recipe's `folds` in turn, so that the ranker learns from all of it."""
     counts: Literal["labelled", "in_kb", "unused"] = "unused"
     """Whether its links act as `kb build --labelled` counts, or are already among the KB's counts."""
     repeat_links: bool = False
@@ -129,6 +131,8 @@ class Shape(_Section):
     vector_dim: Annotated[int, Field(ge=16, multiple_of=16)] = 256
     head_dim: PositiveInt = 512
     candidate_limit: PositiveInt = 32
+    small_layers: NonNegativeInt = 0
+    """How many of the encoder's layers the small tier runs. With 0 there is no such tier."""
 
     @field_validator("classes")
     @classmethod
@@ -139,9 +143,11 @@ class Shape(_Section):
         return names
 
     @model_validator(mode="after")
-    def _marked_is_separate(self) -> Self:
+    def _classifier_fits(self) -> Self:
         if self.architecture == "marked" and self.classifier != "separate":
             raise ValueError("the marked architecture needs `classifier: separate`")
+        if self.small_layers and self.classifier != "joint":
+            raise ValueError("a small tier needs `classifier: joint`")
         return self
 
 
@@ -167,12 +173,17 @@ class Config(_Section):
     """For each batch."""
     lower_case: Share = 0.12
     upper_case: Share = 0.04
+    short_names: Share = 0.0
+    """The share of people whose full name is cut to one word; of organisations, at most half as many."""
     drop_descriptions: Share = 0.25
     dropout: Share = 0.1
     train_token_embeddings: bool = False
     save_steps: PositiveInt = 500
     """How often progress is saved and the entities are embedded afresh for negative mining."""
     stages: Annotated[list[Stage], Field(min_length=1)]
+    folds: Annotated[int, Field(ge=2, le=10)] = 2
+    fold_stage: Stage | None = None
+    """Run once for each fold, from the same start. After the ranker, the folds' weights are averaged."""
     ranker: RankerStage | None = None
     final_stages: list[Stage] = []
     """After the ranker, with the held-out documents too."""
@@ -191,10 +202,22 @@ class Config(_Section):
                 for name in stage.mix:
                     if name not in self.sources:
                         raise _Conflict(unknown, key, number, "mix", name)
+        for name in self.fold_stage.mix if self.fold_stage else ():
+            if name not in self.sources:
+                raise _Conflict(unknown, "fold_stage", "mix", name)
+        for name, source in self.sources.items():
+            if source.folded and (source.held_out or not (self.fold_stage and self.ranker)):
+                message = "`folded` needs a `fold_stage` and a `ranker`, and takes the place of `held_out`"
+                raise _Conflict(message, "sources", name, "folded")
+            for number, stage in enumerate(self.stages):
+                if source.folded and name in stage.mix:
+                    raise _Conflict("it is folded, so move it to `fold_stage`", "stages", number, "mix", name)
+        if self.fold_stage and not any(source.folded for source in self.sources.values()):
+            raise _Conflict("no source is `folded`, so make this one of the `stages`", "fold_stage")
         for name in self.ranker.mix if self.ranker else ():
             if name not in self.sources:
                 raise _Conflict(unknown, "ranker", "mix", name)
-            if not self.sources[name].held_out:
+            if not (self.sources[name].held_out or self.sources[name].folded):
                 raise _Conflict("the ranker learns from it, so give it a `held_out` share", "sources", name)
         if self.ranker and self.model.architecture == "marked":
             raise _Conflict("the marked architecture ranks by cosine: remove `ranker`", "ranker")

@@ -23,15 +23,24 @@ class Split:
     held_out: list[Document]
 
 
-def read_source(source: Source) -> Split:
-    """The cut falls between articles. It is by position, so dated news is held out as the future would be."""
+def read_source(source: Source) -> list[Document]:
     documents = [document for document in read_corpus(source.path) if document.text.strip()]
     if not documents:
         raise InputError(f"{source.path}: there are no documents in it")
-    cut = round(len(documents) * (1 - source.held_out))
-    while 0 < cut < len(documents) and _article(documents[cut]) == _article(documents[cut - 1]):
-        cut += 1
-    return Split(documents[:cut], documents[cut:])
+    return documents
+
+
+def split_source(documents: list[Document], source: Source, fold: int, folds: int) -> Split:
+    """Cuts fall between articles, and by position, so dated news is held out as another week's would be."""
+
+    def cut(share: float) -> int:
+        place = round(len(documents) * share)
+        while 0 < place < len(documents) and _article(documents[place]) == _article(documents[place - 1]):
+            place += 1
+        return place
+
+    start, stop = map(cut, (fold / folds, (fold + 1) / folds) if source.folded else (1 - source.held_out, 1))
+    return Split(documents[:start] + documents[stop:], documents[start:stop])
 
 
 def _article(document: Document) -> str:

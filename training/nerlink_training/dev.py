@@ -36,10 +36,8 @@ class Reading:
     def text(self) -> EncodedText:
         return EncodedText(self.tokens, self.windows, self.encoded)
 
-    def mentions(self, model: Model, *, given: bool = True) -> Mentions:
-        return model.read_mentions(
-            self.tokens, self.windows, self.encoded, self.example.spans if given else None
-        )
+    def mentions(self, model: Model) -> Mentions:
+        return model.read_mentions(self.tokens, self.windows, self.encoded, self.example.spans)
 
 
 def read_examples(model: Model, examples: Sequence[Example]) -> Iterator[Reading]:

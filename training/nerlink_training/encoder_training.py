@@ -21,12 +21,13 @@ from nerlink_training.knowledge import embedded, for_negatives
 from nerlink_training.losses import Losses, SpanCache
 from nerlink_training.negatives import Negatives
 from nerlink_training.progress import Groups, load_progress, save_progress
+from nerlink_training.variation import varied
 
 log = logging.getLogger("nerlink.train")
 
 _WARM_UP_SHARE = 0.06
 _LOG_STEPS = 50
-_OWN_TRAINING = ("graphs.ranker", "graphs.context_ranker", "graphs.name_classifier")
+OWN_TRAINING = ("graphs.ranker", "graphs.context_ranker", "graphs.name_classifier")
 
 
 @dataclass
@@ -116,7 +117,7 @@ class EncoderTraining:
         generator = self._generator(1, step)
         torch.manual_seed(int(generator.integers(2**31)))
         if losses.cache is None:
-            batch = [example.recased(generator, config.lower_case, config.upper_case) for example in batch]
+            batch = [varied(example, losses.model, config, generator) for example in batch]
         network.train()
         with network.autocast():
             parts = losses(batch, generator)
@@ -136,7 +137,7 @@ class EncoderTraining:
         named = [
             (name, parameter)
             for name, parameter in self.checkpoint.network.named_parameters()
-            if parameter.requires_grad and not name.startswith(_OWN_TRAINING)
+            if parameter.requires_grad and not name.startswith(OWN_TRAINING)
         ]
         stage = self.stage
         # The scale and the name's share are single numbers that must move far.

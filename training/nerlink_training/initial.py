@@ -76,6 +76,8 @@ def _from_pretrained(config: Config) -> Checkpoint:
     marked_tokens = 2 * shape.context_tokens + MAX_MENTION_TOKENS + 4
     longest = max(shape.window_tokens, shape.entity_tokens, marked_tokens)
     _check_length(config.encoder, encoder, longest)
+    if shape.small_layers >= (layers := encoder.config.num_hidden_layers):
+        raise InputError(f"{config.encoder} has {layers} layers, so `small_layers` must be fewer")
     classifier = None
     if shape.classifier == "separate":
         name = shape.classifier_encoder or config.encoder
@@ -122,6 +124,7 @@ def _from_pretrained(config: Config) -> Checkpoint:
         head_dim=shape.head_dim,
         shared_entity_encoder=shape.shared_entity_encoder,
         class_in_entity=techniques.representation,
+        small_layers=shape.small_layers,
     )
     network = LinkerNetwork(blueprint, settings, encoder, classifier)
     return Checkpoint(network, settings.model_copy(update={"defaults": defaults}), text_tokenizer)

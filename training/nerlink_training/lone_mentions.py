@@ -11,15 +11,16 @@ import numpy as np
 from nerlink.model.mentions import Mentions
 from nerlink.model.tokens import Tokens
 from nerlink_training.examples import UNLINKED
-from nerlink_training.ranker_training import RankedText
+from nerlink_training.ranker_cases import RankedText
 
 _PER_TEXT = 2
+_LEAST_MENTIONS = 5
 _MOST_TOKENS_A_SIDE = 14
 
 
 def lone_mentions(text: RankedText, generator: np.random.Generator) -> list[RankedText]:
     """Some of the text's labelled mentions, each with only a few tokens around it."""
-    if len(text.mentions) == 1:
+    if len(text.mentions) < _LEAST_MENTIONS:
         return []
     chosen = generator.permutation(np.flatnonzero(text.example.rows != UNLINKED))[:_PER_TEXT]
     return [
@@ -46,4 +47,5 @@ def _alone(mentions: Mentions, row: int, generator: np.random.Generator) -> Ment
         mentions.vectors[[row]],
         mentions.class_probabilities[[row]],
         [0],
+        mentions.respelled,
     )

@@ -27,6 +27,8 @@ from nerlink_training.networks.linker import LinkerNetwork
 _GROUP_TOKENS = {"cpu": 4096, "cuda": 32768}
 # Most words are plainly no names, so the mean over words is small beside the other losses.
 _TAG_WEIGHT = 8.0
+_TIER_WEIGHTS = (1.0, 0.3)
+_IMITATION_WEIGHT = 1.0
 
 SpanCache = dict[tuple[str, tuple[tuple[int, int], ...]], Tensor]
 """A frozen encoder's pooled states, by text and spans."""
@@ -57,7 +59,7 @@ class Losses:
         if self.cache is not None:
             pooled = self._cached(texts, self.cache)
         elif settings.architecture == "window" or settings.finds_mentions:
-            pooled, losses["tags"] = self._read_windows(texts)
+            pooled, losses = self._read_windows(texts)
         if not surfaces:
             return losses
 
@@ -67,7 +69,7 @@ class Losses:
                 (text.tokens, *span) for text in texts for span in zip(text.first, text.stop, strict=True)
             ]
             marked = [marked_window(*span, settings) for span in spans]
-            class_logits = self._read_each("ner_classifier", marked)
+            class_logits = self._read_each("ner_classifier", marked).unsqueeze(1)
         else:
             class_logits = network.graphs["ner_classifier"](pooled)
         losses["classes"] = self._cross_entropy(class_logits, np.concatenate([e.classes for e in examples]))
@@ -78,11 +80,16 @@ class Losses:
             surfaces = [surfaces[position] for position in linked]
             names = self.model.tokenizer.name_rows(surfaces)
             if settings.architecture == "window":
-                vectors = network.graphs["span_encoder"](pooled[linked], network.tensor(names))
+                spans_by_tier = pooled[linked].unbind(dim=1)
+                vectors = torch.stack(
+                    [network.graphs["span_encoder"](own, network.tensor(names)) for own in spans_by_tier],
+                    dim=1,
+                )
             else:
-                vectors = self._read_each("mention_encoder", [marked[position] for position in linked])
-            probabilities = _numpy(class_logits[linked].float().softmax(dim=-1))
-            hard = self.negatives.hard(surfaces, names, _numpy(vectors), probabilities)
+                windows = [marked[position] for position in linked]
+                vectors = self._read_each("mention_encoder", windows).unsqueeze(1)
+            probabilities = _numpy(class_logits[linked, 0].float().softmax(dim=-1))
+            hard = self.negatives.hard(surfaces, names, _numpy(vectors[:, 0]), probabilities)
             losses["links"] = self._retrieval(vectors, rows[linked], hard, generator)
         return losses
 
@@ -110,8 +117,8 @@ class Losses:
             logits = self.network.log_scale.exp() * vectors.float() @ entities.float().T
         return self._cross_entropy(logits, np.searchsorted(rows, gold))
 
-    def _read_windows(self, texts: Sequence[_Text]) -> tuple[Tensor, Tensor]:
-        """The spans' states, pooled as the engine's `pool_spans` does, and the detector's loss."""
+    def _read_windows(self, texts: Sequence[_Text]) -> tuple[Tensor, dict[str, Tensor]]:
+        """The spans' states in each tier, pooled as by the engine's `pool_spans`, and the tokens' losses."""
         settings = self.model.settings
         windows = [cut_windows(text.tokens, settings) for text in texts]
         flat = [window for own in windows for window in own]
@@ -123,8 +130,8 @@ class Losses:
         starts, topic_rows = np.zeros(len(flat), np.int64), np.zeros(len(flat), np.int64)
         for group in self._groups(flat):
             inputs = stacked([flat[position] for position in group], LENGTH_STEP)
-            states, tags = self.network.call(graph, **inputs)
-            mask = self.network.tensor(inputs["mask"]).unsqueeze(-1)
+            states, tags = self.network.read_tiers(graph, **inputs)
+            mask = self.network.tensor(inputs["mask"])[..., None, None]
             starts[group] = sum(map(len, state_parts)) + np.arange(len(group)) * states.shape[1]
             topic_rows[group] = sum(map(len, topic_parts)) + np.arange(len(group))
             state_parts.append(states.flatten(0, 1))
@@ -133,18 +140,21 @@ class Losses:
         owned = np.array([(window.owned_here.start, window.owned_here.stop) for window in flat])
         owners, places = expand_ranges(starts + owned[:, 0], starts + owned[:, 1])
         targets = np.concatenate([text.example.tags(text.tokens) for text in texts])
-        tag_loss = _TAG_WEIGHT * self._cross_entropy(torch.cat(tag_parts)[places], targets)
+        losses = {"tags": _TAG_WEIGHT * self._cross_entropy(torch.cat(tag_parts)[places], targets)}
+        states = torch.cat(state_parts).float()[places]
+        if states.shape[1] > 1 and len(states):
+            losses["imitation"] = _IMITATION_WEIGHT * functional.mse_loss(states[:, 1], states[:, 0].detach())
 
         bases = np.cumsum([0, *(len(text.tokens) for text in texts)])
         first = np.concatenate([text.first + base for text, base in zip(texts, bases, strict=False)])
         lengths = np.minimum(np.concatenate([text.stop - text.first for text in texts]), MAX_MENTION_TOKENS)
         _, positions = expand_ranges(first, first + lengths)
         means = functional.embedding_bag(
-            self.network.tensor(places[positions]),
-            torch.cat(state_parts).float(),
+            self.network.tensor(positions),
+            states.flatten(1),
             self.network.tensor(np.cumsum(lengths) - lengths),
-        )
-        return torch.cat([means, torch.cat(topic_parts)[topic_rows[owners[first]]]], dim=1), tag_loss
+        ).unflatten(1, states.shape[1:])
+        return torch.cat([means, torch.cat(topic_parts)[topic_rows[owners[first]]]], dim=-1), losses
 
     def _cached(self, texts: Sequence[_Text], cache: SpanCache) -> Tensor:
         keys = [(text.example.text, tuple(text.example.spans)) for text in texts]
@@ -153,7 +163,7 @@ class Losses:
             self.network.graphs["mention_encoder"].eval()
             with torch.no_grad():
                 pooled, _ = self._read_windows(list(new.values()))
-            cache.update(zip(new, pooled.split([len(spans) for _, spans in new]), strict=True))
+            cache.update(zip(new, pooled[:, :1].split([len(spans) for _, spans in new]), strict=True))
         return torch.cat([cache[key] for key in keys])
 
     def _read_each(self, graph: str, windows: Sequence[Window], **per_window: Array) -> Tensor:
@@ -174,8 +184,12 @@ class Losses:
         )
 
     def _cross_entropy(self, logits: Tensor, targets: Array) -> Tensor:
-        total = functional.cross_entropy(logits.float(), self.network.tensor(targets), reduction="sum")
-        return total / max(int((targets != IGNORED).sum()), 1)
+        """`logits` are by case, tier and choice."""
+        totals = [
+            weight * functional.cross_entropy(own.float(), self.network.tensor(targets), reduction="sum")
+            for weight, own in zip(_TIER_WEIGHTS, logits.unbind(dim=1), strict=False)
+        ]
+        return torch.stack(totals).sum() / max(int((targets != IGNORED).sum()), 1)
 
 
 def _numpy(tensor: Tensor) -> Array:

@@ -25,7 +25,7 @@ class Negatives:
         ]
 
     def hard(self, surfaces: list[str], names: Array, vectors: Array, class_probabilities: Array) -> Array:
-        # Candidate search reads only the names, so the batch's mentions can pass for one document.
+        # The batch's names pass for one document. That the list is cut by its words does negatives no harm.
         ends = np.cumsum([len(surface) + 1 for surface in surfaces]) - 1
         starts = ends - [len(surface) for surface in surfaces]
         tokens = self._model.tokenizer.read(" ".join(surfaces))
@@ -35,7 +35,8 @@ class Negatives:
         )
         settings = self._model.settings.model_copy(update={"candidate_limit": self._config.hard_negatives})
         options = replace(settings.defaults, class_filter=self._config.techniques.candidate_filter)
-        found = [find_candidates(passage, self.kb, settings, options) for passage in split_passages(mentions)]
+        model = replace(self._model, settings=settings)
+        found = [find_candidates(passage, self.kb, model, options) for passage in split_passages(mentions)]
         return np.concatenate([candidates.rows[candidates.present] for candidates in found])
 
     def random(self, gold: Array, generator: np.random.Generator) -> Array:

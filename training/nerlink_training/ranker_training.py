@@ -1,15 +1,10 @@
-"""Trains the two ranking passes on documents that the encoder has not seen.
-
-On its own training documents the encoder's cosines and classes are nearly always right,
-and a ranker fitted there would trust them too much. Each document is ranked under several
-views of the KB, so that one ranker serves a KB with counts, one without, and a small one.
-"""
+"""Fits the two ranking passes, one after the other."""
 
 import copy
 import logging
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -17,129 +12,98 @@ from torch import Tensor
 from torch.nn import functional
 
 from nerlink.arrays import Array
-from nerlink.kb.candidate_sets import CandidateSet, vocabulary_of
-from nerlink.kb.catalogue import labelled_priors
-from nerlink.kb.store import KnowledgeBase
-from nerlink.linking.features import FEATURE_COUNT
-from nerlink.linking.ranking import rank_mentions
-from nerlink.model.mentions import Mentions
-from nerlink.options import CandidateMode
+from nerlink.linking.coherence import FirstAnswers
+from nerlink.linking.ranking import second_pass
+from nerlink.model.model import Model
 from nerlink_training.checkpoint import Checkpoint
 from nerlink_training.config import RankerStage
-from nerlink_training.examples import NIL, UNLINKED, Example
+from nerlink_training.networks.ranker import ABSENT
+from nerlink_training.ranker_cases import NO_CANDIDATE, Case
 
 log = logging.getLogger("nerlink.train")
 
 _BATCH = 128
-_SMALL_KB = 6000
-
-
-@dataclass(frozen=True)
-class RankedText:
-    example: Example
-    mentions: Mentions
-    views: int
-
-
-@dataclass(frozen=True)
-class _View:
-    share: float
-    kb: KnowledgeBase
-    mode: CandidateMode
-    entities: CandidateSet
 
 
 @dataclass(frozen=True)
 class _Table:
+    """A row for each mention. Its choices are its candidates, NIL, and any candidate that is left out."""
+
     features: Tensor
     present: Tensor
+    earlier: Tensor
+    """Each choice's logit before this pass."""
     targets: Tensor
+
+    def logits(self, ranker: torch.nn.Module, rows: Tensor) -> Tensor:
+        scores = ranker(self.features[rows].float(), self.present[rows])
+        return self.earlier[rows] + functional.pad(scores, (0, 1))
+
+
+# The columns of a `_Table`, for one passage. Of its targets, -2 is NIL and -1 a candidate that is left out.
+_Part = tuple[Array, Array, Array, Array]
 
 
 def train_ranker(
-    checkpoint: Checkpoint,
-    kb: KnowledgeBase,
-    texts: Sequence[RankedText],
-    dev: Sequence[RankedText],
-    stage: RankerStage,
-    seed: int,
+    checkpoint: Checkpoint, training: Sequence[Case], dev: Sequence[Case], stage: RankerStage, seed: int
 ) -> None:
     checkpoint.update(has_ranker=True)
-    views = _views(kb, [*texts, *dev], np.random.default_rng(seed))
-    # The second pass's features depend on the first pass, so they are computed again once it has learned.
-    for graph, width in (("ranker", FEATURE_COUNT), ("context_ranker", None)):
-        generator = np.random.default_rng(seed)
-        tables = [_table(checkpoint, part, views, stage.hide_gold, generator) for part in (texts, dev)]
-        training, check = (replace(table, features=table.features[..., :width]) for table in tables)
-        _fit(checkpoint.network.graphs[graph], graph, training, check, stage, seed)
+    model = checkpoint.model()
+    for graph, parts_of in (("ranker", _first_parts), ("context_ranker", _second_parts)):
+        tables = (
+            _table(checkpoint, [part for case in cases for part in parts_of(model, case)])
+            for cases in (training, dev)
+        )
+        _fit(checkpoint.network.graphs[graph], graph, next(tables), next(tables), stage, seed)
 
 
-def _views(kb: KnowledgeBase, texts: Sequence[RankedText], generator: np.random.Generator) -> list[_View]:
-    unlabelled = replace(
-        kb, catalogue=replace(kb.catalogue, labelled=labelled_priors({}, kb.catalogue.records))
-    )
-    whole = CandidateSet(allowed=np.ones(len(kb), bool))
-    gold = np.unique(np.concatenate([text.example.rows[text.example.rows >= 0] for text in texts]))
-    popular = np.argsort(-kb.catalogue.counted.totals, kind="stable")[: min(_SMALL_KB, len(kb) // 4 + 1)]
-    small = vocabulary_of(np.union1d(popular, gold[generator.random(len(gold)) < 0.5]), kb)
-    return [
-        _View(0.38, kb, "all", whole),
-        _View(0.15, unlabelled, "all", whole),
-        _View(0.23, kb, "none", whole),
-        _View(0.04, kb, "aliases", whole),
-        _View(0.12, unlabelled, "all", small),
-        _View(0.08, kb, "none", small),
-    ]
+def _first_parts(_: Model, case: Case) -> Iterator[_Part]:
+    for each in case.passages:
+        present = each.candidates.present
+        earlier = np.zeros((len(present), present.shape[1] + 2), np.float32)
+        earlier[:, -1] = ABSENT
+        targets = np.where(each.targets == NO_CANDIDATE, -2, each.targets)
+        used = each.is_labelled
+        yield each.features[used], present[used], earlier[used], targets[used]
 
 
-def _table(
-    checkpoint: Checkpoint,
-    texts: Sequence[RankedText],
-    views: Sequence[_View],
-    hide_gold: float,
-    generator: np.random.Generator,
-) -> _Table:
-    parts = []
-    for text in texts:
-        shares = [view.share for view in views]
-        for number in generator.choice(len(views), min(text.views, len(views)), replace=False, p=shares):
-            gold = np.unique(text.example.rows[text.example.rows >= 0])
-            parts += _rank(checkpoint, text, views[number], gold[generator.random(len(gold)) < hide_gold])
-    features, present, targets = (np.concatenate(column) for column in zip(*parts, strict=True))
-    return _Table(*map(checkpoint.network.tensor, (features, present, targets)))
+def _second_parts(model: Model, case: Case) -> Iterator[_Part]:
+    answers = FirstAnswers.empty(sum(len(each.passage) for each in case.passages))
+    for each in case.passages:
+        features = each.features.astype(np.float32)
+        (logits,) = model.run("ranker", features=features, present=each.candidates.present)
+        second = second_pass(each.passage, each.candidates, logits, answers, case.kb, model)
+        columns = second.shortlist.columns
+        left_out = logits[:, :-1].copy()
+        np.put_along_axis(left_out, columns, ABSENT, axis=1)
+        earlier = np.column_stack(
+            [
+                np.take_along_axis(logits, columns, axis=1),
+                logits[:, -1],
+                np.logaddexp.reduce(left_out, axis=1),
+            ]
+        )
+        hits = columns == each.targets[:, None]
+        targets = np.where(
+            hits.any(axis=1), hits.argmax(axis=1), np.where(each.targets == NO_CANDIDATE, -2, -1)
+        )
+        used = each.is_labelled
+        inputs = second.inputs(features, logits).astype(np.float16)
+        yield inputs[used], second.shortlist.present[used], earlier[used], targets[used]
 
 
-def _rank(
-    checkpoint: Checkpoint, text: RankedText, view: _View, hidden: Array
-) -> list[tuple[Array, Array, Array]]:
-    model, allowed = checkpoint.model(), view.entities.allowed
-    assert allowed is not None
-    options = replace(model.settings.defaults, candidates=view.mode)
-    # A name that the detector found in fully marked text, and the labels do not have, is no link.
-    rows = np.full(len(text.mentions), NIL if text.example.is_fully_marked else UNLINKED)
-    rows[text.mentions.asked] = text.example.rows
-
-    def labelled_passages() -> Iterator[tuple[Array, Array, Array]]:
-        limit = model.settings.candidate_limit
-        for ranked in rank_mentions(model, view.kb, text.mentions, options, view.entities):
-            assert ranked.features is not None
-            gold, candidates = rows[ranked.passage.rows], ranked.candidates
-            hits = (candidates.rows == gold[:, None]) & candidates.present
-            targets = np.where(hits.any(axis=1), hits.argmax(axis=1), limit)
-            used, missing = gold != UNLINKED, limit - hits.shape[1]
-            features = np.pad(ranked.features[used], ((0, 0), (0, missing), (0, 0)))
-            yield (
-                features.astype(np.float16),
-                np.pad(candidates.present[used], ((0, 0), (0, missing))),
-                targets[used],
-            )
-
-    hidden = hidden[allowed[hidden]]
-    allowed[hidden] = False
-    try:
-        return list(labelled_passages())
-    finally:
-        allowed[hidden] = True
+def _table(checkpoint: Checkpoint, parts: Sequence[_Part]) -> _Table:
+    targets = np.concatenate([part[-1] for part in parts])
+    width = max(part[1].shape[1] for part in parts)
+    features = np.zeros((len(targets), width, parts[0][0].shape[-1]), np.float16)
+    present, earlier = np.zeros((len(targets), width), bool), np.zeros((len(targets), width + 2), np.float32)
+    done = 0
+    for own_features, own_present, own_earlier, _ in parts:
+        rows, columns = slice(done, done := done + len(own_present)), slice(own_present.shape[1])
+        features[rows, columns], present[rows, columns] = own_features, own_present
+        earlier[rows, columns], earlier[rows, -2:] = own_earlier[:, :-2], own_earlier[:, -2:]
+    columns_of_table = (features, present, earlier, targets % (width + 2))
+    return _Table(*(torch.from_numpy(each).to(checkpoint.network.device) for each in columns_of_table))
 
 
 def _fit(
@@ -152,14 +116,14 @@ def _fit(
     best, best_loss, best_epoch = copy.deepcopy(ranker.state_dict()), math.inf, 0
     for epoch in range(stage.epochs):
         for batch in torch.randperm(len(training.targets)).split(_BATCH):
-            logits = ranker(training.features[batch].float(), training.present[batch])
-            functional.cross_entropy(logits, training.targets[batch]).backward()
+            functional.cross_entropy(training.logits(ranker, batch), training.targets[batch]).backward()
             optimizer.step()
             schedule.step()
             optimizer.zero_grad()
         with torch.no_grad():
-            parts = zip(dev.features.split(_BATCH), dev.present.split(_BATCH), strict=True)
-            logits = torch.cat([ranker(features.float(), present) for features, present in parts])
+            logits = torch.cat(
+                [dev.logits(ranker, rows) for rows in torch.arange(len(dev.targets)).split(_BATCH)]
+            )
         loss = functional.cross_entropy(logits, dev.targets).item()
         accuracy = 100 * (logits.argmax(dim=1) == dev.targets).float().mean().item()
         log.info("%s: epoch %d, dev loss %.4f, accuracy over all views %.1f", name, epoch + 1, loss, accuracy)

@@ -1,7 +1,9 @@
 """The data and the steps of one training run."""
 
+import copy
 import functools
 import logging
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,10 +12,11 @@ import numpy as np
 from nerlink.errors import InputError
 from nerlink.kb.classing import UNKNOWN, KnownClasses, complete_classes
 from nerlink.kb.store import Catalogue, KnowledgeBase
+from nerlink.linking.text import read_names
 from nerlink.model.tokens import KEYWORDS
 from nerlink_training.checkpoint import Checkpoint
 from nerlink_training.config import Config, RankerStage, Stage
-from nerlink_training.corpus import Labeller, Split, read_source
+from nerlink_training.corpus import Labeller, Split, read_source, split_source
 from nerlink_training.dev import Reading, choose_thresholds, dev_scores, read_examples
 from nerlink_training.encoder_training import EncoderTraining, listed
 from nerlink_training.examples import UNLINKED, Example
@@ -22,7 +25,10 @@ from nerlink_training.knowledge import cached_catalogue, embedded, with_counts
 from nerlink_training.lone_mentions import lone_mentions
 from nerlink_training.match_training import fit_match_weights
 from nerlink_training.name_training import train_name_classifier
-from nerlink_training.ranker_training import RankedText, train_ranker
+from nerlink_training.networks.linker import Weights
+from nerlink_training.ranker_cases import NO_LINKS, Case, RankedText, ranker_cases
+from nerlink_training.ranker_training import train_ranker
+from nerlink_training.variation import varied
 
 log = logging.getLogger("nerlink.train")
 
@@ -31,13 +37,26 @@ class Run:
     def __init__(self, config: Config, checkpoint: Checkpoint, cache: Path) -> None:
         self.config = config
         self.checkpoint = checkpoint
-        self.splits: dict[str, Split] = {name: read_source(source) for name, source in config.sources.items()}
-        self._dev_documents = [read_source(source).seen[: config.dev_documents] for source in config.dev]
+        self._documents = {name: read_source(source) for name, source in config.sources.items()}
+        self.splits = self._splits(config.folds - 1)
+        self._dev_documents = [read_source(source)[: config.dev_documents] for source in config.dev]
         log.info("reading %s", config.entities)
         self._catalogue, self.known_classes = cached_catalogue(
             config.entities, cache, checkpoint.model(), config.linking
         )
         self._examples: dict[tuple[str, bool], list[Example]] = {}
+
+    def in_fold(self, fold: int) -> "Run":
+        """With the same checkpoint. A run itself is in the last fold."""
+        other = copy.copy(self)
+        other.splits, other._examples, other.labeller = self._splits(fold), {}, self.labeller
+        return other
+
+    def _splits(self, fold: int) -> dict[str, Split]:
+        return {
+            name: split_source(self._documents[name], source, fold, self.config.folds)
+            for name, source in self.config.sources.items()
+        }
 
     def learn_entity_classes(self) -> None:
         """Where neither its file nor a rule gives an entity a class, its labelled mentions may."""
@@ -111,40 +130,54 @@ class Run:
             cache={} if may_cache else None,
         ).run()
 
-    def train_ranker(self, stage: RankerStage) -> None:
-        """A new model gets a ranker in any case, so that it also serves a KB that has counts."""
+    def train_ranker(self, stage: RankerStage, fold_weights: Sequence[Weights] = ()) -> None:
+        """A new model gets a ranker in any case, so that it also serves a KB that has counts.
+
+        With `fold_weights`, each fold's encoder reads the documents that it has not seen.
+        """
         matches_names = self._catalogue.matches_names
         if not (matches_names and self.checkpoint.settings.has_ranker):
-            self._train_networks(stage)
+            cases: list[Case] = []
+            for fold, weights in enumerate(fold_weights[:-1]):
+                self.checkpoint.network.load_weights(weights)
+                folded = {
+                    name: views for name, views in stage.mix.items() if self.config.sources[name].folded
+                }
+                cases += self.in_fold(fold)._cases(folded, stage.hide_gold, [])[0]
+            if fold_weights:
+                self.checkpoint.network.load_weights(fold_weights[-1])
+            last, dev = self._cases(stage.mix, stage.hide_gold, self.dev)
+            if not cases + last or not dev:
+                raise InputError(NO_LINKS)
+            train_ranker(self.checkpoint, cases + last, dev, stage, self.config.seed)
         if matches_names:
             model = self.checkpoint.model()
             kb = embedded(self.catalogue(with_held_out=False), self.labeller.classes, model)
             readings = [one for name in stage.mix for one in read_examples(model, self.held_out(name))]
             fit_match_weights(self.checkpoint, kb, readings, stage.hide_gold, self.config.seed)
 
-    def _train_networks(self, stage: RankerStage) -> None:
+    def _cases(self, mix: Mapping[str, int], hide_gold: float, dev: list[Example]) -> list[list[Case]]:
+        """Those of the held-out documents, and those of `dev`."""
         config, model = self.config, self.checkpoint.model()
         generator = np.random.default_rng(config.seed)
-
-        def ranked(examples: list[Example], views: int) -> list[RankedText]:
-            recased = [
-                example.recased(generator, config.lower_case, config.upper_case) for example in examples
-            ]
-            readings = read_examples(model, [example for example in recased if example.spans])
-            whole = [RankedText(reading.example, reading.mentions(model), views) for reading in readings]
-            return whole + [lone for text in whole for lone in lone_mentions(text, generator)]
-
-        texts = [text for name, views in stage.mix.items() for text in ranked(self.held_out(name), views)]
-        dev = ranked(self.dev, 2)
-        if not all(any((text.example.rows >= 0).any() for text in part) for part in (texts, dev)):
-            raise InputError(
-                "the ranker needs links to the KB's entities in the held-out and the dev documents"
-            )
         catalogue = self.catalogue(with_held_out=False)
         tokens = catalogue.tokens.copy()
-        tokens[generator.random(len(tokens)) < config.drop_descriptions, KEYWORDS] = 0
+        tokens[generator.random(len(tokens)) < config.drop_descriptions / 2, KEYWORDS] = 0
         kb = embedded(replace(catalogue, tokens=tokens), self.labeller.classes, model)
-        train_ranker(self.checkpoint, kb, texts, dev, stage, config.seed)
+        # Shortening as many as the encoder sees would teach that a bare surname is seldom NIL.
+        variety = config.model_copy(update={"short_names": config.short_names / 3})
+
+        def ranked(examples: list[Example], views: int) -> Iterator[RankedText]:
+            for reading in read_examples(model, [varied(e, model, variety, generator) for e in examples]):
+                mentions = read_names(model, catalogue, reading.text, reading.example.spans, respell=True)
+                yield (text := RankedText(reading.example, mentions, views))
+                yield from lone_mentions(text, generator)
+
+        held_out = [text for name, views in mix.items() for text in ranked(self.held_out(name), views)]
+        return [
+            ranker_cases(model, kb, texts, hide_gold, config.seed)
+            for texts in (held_out, list(ranked(dev, 2)))
+        ]
 
     def choose_thresholds(self) -> None:
         model = self.checkpoint.model()

@@ -2,15 +2,19 @@
 
 import functools
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+import torch
 
 from nerlink.errors import InputError
 from nerlink.folders import checksum, version_of
 from nerlink_training.checkpoint import Checkpoint
-from nerlink_training.config import Config
+from nerlink_training.config import Config, RankerStage, Stage
+from nerlink_training.encoder_training import OWN_TRAINING
 from nerlink_training.initial import initial_checkpoint
+from nerlink_training.networks.linker import Weights
 from nerlink_training.progress import load_progress, save_progress
 from nerlink_training.run import Run
 
@@ -63,6 +67,7 @@ def _phases(run: Run, work: Path) -> Iterator[_Phase]:
     files = [config.entities, *(source.path for source in [*config.sources.values(), *config.dev])]
     later = {
         "stages": True,
+        "fold_stage": True,
         "ranker": True,
         "final_stages": True,
         "techniques": {"decoding", "ranker_features"},
@@ -75,16 +80,47 @@ def _phases(run: Run, work: Path) -> Iterator[_Phase]:
         history.append(settings)
         return work / f"{name}-{version_of(history)}.safetensors"
 
+    def encoder_phase(stage: Stage, with_held_out: bool) -> _Phase:
+        path = result(stage.name, stage.model_dump_json())
+        return _Phase(
+            stage.name, path, functools.partial(run.train_encoder, stage, with_held_out, _unfinished(path))
+        )
+
     if not config.init:
         yield _Phase("entity classes", result("classes"), run.learn_entity_classes)
-    for with_held_out, stages in ((False, config.stages), (True, config.final_stages)):
-        if with_held_out and config.ranker:
-            path = result("ranker", f"{config.ranker.model_dump_json()} {config.techniques.ranker_features}")
-            yield _Phase("ranker", path, functools.partial(run.train_ranker, config.ranker))
-        for stage in stages:
-            path = result(stage.name, stage.model_dump_json())
-            action = functools.partial(run.train_encoder, stage, with_held_out, _unfinished(path))
-            yield _Phase(stage.name, path, action)
+    for stage in config.stages:
+        yield (shared := encoder_phase(stage, False))
+    folds = []
+    for fold in range(config.folds if config.fold_stage else 0):
+        assert config.fold_stage
+        path = result(name := f"{config.fold_stage.name}-{fold + 1}", config.fold_stage.model_dump_json())
+        folds.append(path)
+        yield _Phase(name, path, functools.partial(_train_fold, run, fold, shared.result, _unfinished(path)))
+    if config.ranker:
+        path = result("ranker", f"{config.ranker.model_dump_json()} {config.techniques.ranker_features}")
+        yield _Phase("ranker", path, functools.partial(_train_ranker, run, config.ranker, folds))
+    for stage in config.final_stages:
+        yield encoder_phase(stage, True)
+
+
+def _train_fold(run: Run, fold: int, start: Path, progress_file: Path) -> None:
+    assert run.config.fold_stage
+    run.checkpoint.network.load_weights(_weights_in(start))
+    run.in_fold(fold).train_encoder(run.config.fold_stage, False, progress_file)
+
+
+def _train_ranker(run: Run, stage: RankerStage, folds: Sequence[Path]) -> None:
+    """Then the folds are averaged: they have one start, so their mean works, and has seen all documents."""
+    fold_weights = [_weights_in(path) for path in folds]
+    run.train_ranker(stage, fold_weights)
+    if fold_weights:
+        for name, tensor in run.checkpoint.network.weights().items():
+            if not name.startswith(OWN_TRAINING):
+                tensor.copy_(torch.stack([weights[name] for weights in fold_weights]).mean(dim=0))
+
+
+def _weights_in(result: Path) -> Weights:
+    return load_progress(result)[0]["weights"]
 
 
 def _complete(phase: _Phase, checkpoint: Checkpoint) -> None:

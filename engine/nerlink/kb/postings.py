@@ -67,7 +67,7 @@ class Postings:
 
     def ranges(self, keys: Array, limit: int | None = MAX_ENTITIES_PER_KEY) -> tuple[Array, Array]:
         """Where each key's entries start and end: its `limit` highest counts, or with None all."""
-        starts, ends = np.searchsorted(self.keys, keys), np.searchsorted(self.keys, keys, side="right")
+        starts, ends = self.keys.searchsorted(keys), self.keys.searchsorted(keys, "right")
         return starts, ends if limit is None else np.minimum(ends, starts + limit)
 
     def find(self, keys: Array, limit: int | None = MAX_ENTITIES_PER_KEY) -> tuple[Array, Array, Array]:

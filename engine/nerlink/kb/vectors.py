@@ -82,6 +82,10 @@ class VectorIndex:
             return _mapped_index(files, vectors, rows)
 
     @property
+    def is_exact(self) -> bool:
+        return self.vectors is None
+
+    @property
     def effort(self) -> Effort:
         """What a compressed index needs to find 9 in 10 of the nearest, by benchmarks/scale.py."""
         return Effort(round(6 * self.index.nlist**0.5), 256)

@@ -5,23 +5,20 @@ all the mention's candidates. What is left, `base`, is the score of a candidate 
 """
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from rapidfuzz import fuzz, process, utils
 
-from nerlink.arrays import Array, softmax
+from nerlink.arrays import Array
 from nerlink.kb.store import KnowledgeBase
-from nerlink.linking.coherence import COHERENCE_COUNT, first_pass_columns
-from nerlink.linking.features import FEATURE_COUNT, FEATURE_GROUPS, stack_features
-from nerlink.linking.ranking import RankedPassage
+from nerlink.linking.features import FEATURE_GROUPS
+from nerlink.linking.ranking import RankedPassage, SecondPass
 from nerlink.model.model import Model
 from nerlink.results import Explanation
 
 # By the columns of `Candidates.evidence`.
 _SOURCES = ("alias", "labelled text", "document", "alias", "name", "document", "words", "vector")
-_FIRST_PASS = slice(FEATURE_COUNT, FEATURE_COUNT + 3)
-_GROUPS = {**FEATURE_GROUPS, "document": slice(_FIRST_PASS.stop, FEATURE_COUNT + COHERENCE_COUNT)}
 
 
 @dataclass
@@ -45,26 +42,27 @@ class Explainer:
 
     @functools.cached_property
     def _parts(self) -> dict[str, Array]:
-        ranked = self.ranked
-        if ranked.features is None:
-            cosines = np.einsum("mkd,md->mk", ranked.candidates.vectors, ranked.passage.vectors)
-            return {"vector": self.model.settings.similarity_scale * cosines}
-        features, present = ranked.features, ranked.candidates.present
-        scores = self._scores(features)
-        means = features.sum(axis=1, keepdims=True) / np.maximum(present.sum(axis=1), 1)[:, None, None]
-        parts = {}
-        for name, columns in _GROUPS.items():
-            levelled = features.copy()
-            levelled[..., columns] = means[..., columns] * present[..., None]
-            parts[name] = scores - self._scores(levelled)
+        features, second, candidates = self.ranked.features, self.ranked.second, self.ranked.candidates
+        if features is None or second is None:
+            return {"vector": self.model.settings.similarity_scale * candidates.products.sum(axis=-1)}
+        scores = self._scores(features, second)
+        parts = {
+            name: scores - self._scores(_levelled(features, candidates.present, columns), second)
+            for name, columns in FEATURE_GROUPS.items()
+        }
+        coherence = _levelled(second.coherence, second.shortlist.present, slice(None))
+        parts["document"] = scores - self._scores(features, replace(second, coherence=coherence))
         return {"base": scores - sum(parts.values()), **parts}
 
-    def _scores(self, features: Array) -> Array:
+    def _scores(self, features: Array, second: SecondPass) -> Array:
         """Both passes again, since the second reads the first's probabilities."""
-        present = self.ranked.candidates.present
-        first_features = np.ascontiguousarray(features[..., :FEATURE_COUNT])
-        first = softmax(self.model.run("ranker", features=first_features, present=present)[0])
-        features = features.copy()
-        features[..., _FIRST_PASS] = stack_features(first_pass_columns(first), present)
-        logits = self.model.run("context_ranker", features=features, present=present)[0]
+        (first,) = self.model.run("ranker", features=features, present=self.ranked.candidates.present)
+        logits = second.corrected(self.model, features, first)
         return np.asarray(logits[:, :-1] - logits[:, -1:])
+
+
+def _levelled(features: Array, present: Array, columns: slice) -> Array:
+    counts = np.maximum(present.sum(axis=1), 1)[:, None, None]
+    levelled = features.copy()
+    levelled[..., columns] = features[..., columns].sum(axis=1, keepdims=True) / counts * present[..., None]
+    return levelled

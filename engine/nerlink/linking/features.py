@@ -12,13 +12,13 @@ from nerlink.linking.passages import FULLER_ENDS_SO, FULLER_HAS_INITIALS, FULLER
 from nerlink.model.model import Model
 from nerlink.model.tokens import KEYWORDS, NAME, QUALIFIER
 
-FEATURE_COUNT = 56
+FEATURE_COUNT = 58
 FEATURE_GROUPS = {
     "prior": slice(0, 13),
     "name": slice(13, 25),
-    "vector": slice(25, 30),
-    "description": slice(30, 39),
-    "class": slice(39, 48),
+    "vector": slice(25, 31),
+    "description": slice(31, 40),
+    "class": slice(40, 49),
 }
 """The rest are the same for all of a mention's candidates."""
 _NEAR_TOKENS = 12
@@ -35,7 +35,7 @@ def candidate_features(passage: Passage, candidates: Candidates, kb: KnowledgeBa
             *_similarities(passage, candidates, model),
             *_words_in_text(passage, tokens, model.token_weights),
             *_class_fit(passage, candidates, kb, model),
-            *_mention(passage),
+            *_mention(passage, model.token_weights),
         ],
         candidates.present,
     )
@@ -115,27 +115,22 @@ def _names(
 
 def _similarities(passage: Passage, candidates: Candidates, model: Model) -> list[Array]:
     split = model.settings.name_dim
-    by_name, by_context = (
-        _cosines(passage.vectors[:, part], candidates.vectors[..., part])
-        for part in (slice(split), slice(split, None))
-    )
-    by_name = np.maximum(by_name, candidates.evidence[..., SYNONYM] > 0)
     name_share = np.linalg.norm(passage.vectors[:, :split], axis=1, keepdims=True)
     context_share = np.linalg.norm(passage.vectors[:, split:], axis=1, keepdims=True)
+    by_name = candidates.products[..., 0] / (name_share + _TINY)
+    by_name = np.maximum(by_name, candidates.evidence[..., SYNONYM] > 0)
+    by_context = candidates.products[..., 1] / (context_share + _TINY)
     whole = name_share * by_name + context_share * by_context
     gap = below_best(whole, candidates.present)
+    odds = np.exp(model.settings.similarity_scale * np.minimum(gap, 0)) * candidates.present
     return [
         by_name,
         2 * by_context,
         2 * whole,
         4 * gap,
-        np.exp(model.settings.similarity_scale * np.minimum(gap, 0)),
+        odds,
+        odds / (odds.sum(axis=1, keepdims=True) + _TINY),
     ]
-
-
-def _cosines(queries: Array, unit_vectors: Array) -> Array:
-    products = np.einsum("mkd,md->mk", unit_vectors, queries)
-    return np.asarray(products / (np.linalg.norm(queries, axis=1, keepdims=True) + _TINY))
 
 
 def _words_in_text(passage: Passage, tokens: Array, token_weights: Array) -> list[Array]:
@@ -181,12 +176,13 @@ def _class_fit(passage: Passage, candidates: Candidates, kb: KnowledgeBase, mode
     return [column * model.settings.ranks_by_class for column in columns]
 
 
-def _mention(passage: Passage) -> list[Array]:
+def _mention(passage: Passage, token_weights: Array) -> list[Array]:
     return [
         passage.word_counts == 1,
         np.log1p(passage.word_counts),
         passage.is_upper,
         passage.is_lower,
+        token_weights[passage.name_tokens].max(axis=1),
         np.count_nonzero(passage.name_tokens, axis=1) / np.maximum(passage.word_counts, 1) / 2,
         *(passage.fuller_kinds == kind for kind in (FULLER_STARTS_SO, FULLER_ENDS_SO, FULLER_HAS_INITIALS)),
     ]

@@ -1,4 +1,4 @@
-"""Gives each candidate, and NIL, a probability."""
+"""Gives each candidate, and NIL, a probability. One pass scores all, and a second corrects the best few."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,12 +9,39 @@ from nerlink.arrays import Array, softmax
 from nerlink.kb.candidate_sets import CandidateSet
 from nerlink.kb.store import KnowledgeBase
 from nerlink.linking.candidates import Candidates, find_candidates
-from nerlink.linking.coherence import FirstAnswers, coherence_features
-from nerlink.linking.features import candidate_features
+from nerlink.linking.coherence import COHERENCE_COUNT, FirstAnswers, Shortlist, coherence_features
+from nerlink.linking.features import FEATURE_COUNT, candidate_features, stack_features
 from nerlink.linking.passages import Passage, split_passages
 from nerlink.model.mentions import Mentions
 from nerlink.model.model import Model
 from nerlink.options import LinkOptions
+
+SHORTLIST_SIZE = 8
+CONTEXT_FEATURE_COUNT = FEATURE_COUNT + 4 + COHERENCE_COUNT
+
+
+@dataclass(frozen=True)
+class SecondPass:
+    shortlist: Shortlist
+    coherence: Array
+
+    def inputs(self, features: Array, first_logits: Array) -> Array:
+        """Mentions by places by `CONTEXT_FEATURE_COUNT`."""
+        cells = np.arange(len(features))[:, None], self.shortlist.columns
+        first = softmax(first_logits)
+        own, nil = first[cells], first[:, -1]
+        verdict = stack_features(
+            [own, np.log(own + 1e-5) / 5, nil, np.log(nil + 1e-5) / 5], self.shortlist.present
+        )
+        return np.concatenate([features[cells], verdict, self.coherence], axis=-1)
+
+    def corrected(self, model: Model, features: Array, first_logits: Array) -> Array:
+        inputs, present = self.inputs(features, first_logits), self.shortlist.present
+        (corrections,) = model.run("context_ranker", features=inputs, present=present)
+        logits = first_logits.copy()
+        logits[np.arange(len(logits))[:, None], self.shortlist.columns] += corrections[:, :-1]
+        logits[:, -1] += corrections[:, -1]
+        return logits
 
 
 @dataclass(frozen=True)
@@ -24,7 +51,8 @@ class RankedPassage:
     probabilities: Array
     """Mentions by candidates, and NIL last."""
     features: Array | None = None
-    """What the second pass saw. The first pass saw the first `FEATURE_COUNT` of them."""
+    """What the first pass saw. Without a ranker, this and `second` are None."""
+    second: SecondPass | None = None
 
 
 def rank_mentions(
@@ -36,21 +64,38 @@ def rank_mentions(
 ) -> Iterator[RankedPassage]:
     answers = FirstAnswers.empty(len(mentions))
     for passage in split_passages(mentions):
-        candidates = find_candidates(passage, kb, model.settings, options, candidate_set)
+        candidates = find_candidates(passage, kb, model, options, candidate_set)
         if not model.settings.has_ranker:
-            yield RankedPassage(passage, candidates, _by_cosine(passage, candidates, model))
+            yield RankedPassage(passage, candidates, _by_cosine(candidates, model))
             continue
-        present = candidates.present
         features = candidate_features(passage, candidates, kb, model)
-        first = softmax(model.run("ranker", features=features, present=present)[0])
-        answers.record(passage, candidates, first)
-        coherence = coherence_features(passage, candidates, first, answers, kb, model)
-        features = np.concatenate([features, coherence], axis=-1)
-        second = softmax(model.run("context_ranker", features=features, present=present)[0])
-        yield RankedPassage(passage, candidates, second, features)
+        (logits,) = model.run("ranker", features=features, present=candidates.present)
+        second = second_pass(passage, candidates, logits, answers, kb, model)
+        yield RankedPassage(
+            passage, candidates, softmax(second.corrected(model, features, logits)), features, second
+        )
 
 
-def _by_cosine(passage: Passage, candidates: Candidates, model: Model) -> Array:
+def second_pass(
+    passage: Passage,
+    candidates: Candidates,
+    first_logits: Array,
+    answers: FirstAnswers,
+    kb: KnowledgeBase,
+    model: Model,
+) -> SecondPass:
+    """Also records the passage's first answers, for the document's later passages."""
+    first = softmax(first_logits)
+    columns = np.argsort(-first_logits[:, :-1], axis=1, kind="stable")[:, :SHORTLIST_SIZE]
+    cells = np.arange(len(passage))[:, None], columns
+    shortlist = Shortlist(
+        columns, candidates.present[cells], candidates.rows[cells], first[cells], first[:, -1]
+    )
+    answers.record(passage, shortlist)
+    return SecondPass(shortlist, coherence_features(passage, shortlist, answers, kb, model))
+
+
+def _by_cosine(candidates: Candidates, model: Model) -> Array:
     """NIL wins only where there is no candidate."""
-    logits = model.settings.similarity_scale * np.einsum("mkd,md->mk", candidates.vectors, passage.vectors)
+    logits = model.settings.similarity_scale * candidates.products.sum(axis=-1)
     return softmax(np.pad(np.where(candidates.present, logits, -2e4), ((0, 0), (0, 1)), constant_values=-1e4))

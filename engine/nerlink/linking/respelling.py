@@ -3,13 +3,13 @@
 import functools
 import re
 import string
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from nerlink.kb.store import Catalogue
 from nerlink.matching.english import is_ordinary
-from nerlink.names import core_of, key_of, split_qualifier, text_key, words_of
+from nerlink.names import core_of, key_of, keys_between, split_qualifier, text_key, words_of
 
 Span = tuple[int, int]
 
@@ -50,6 +50,8 @@ def _without_slips(text: str, spans: Sequence[Span], catalogue: Catalogue) -> di
         catalogue.labelled.aliases,
     ):
         is_known |= np.less(*table.ranges(keys)).reshape(-1, 2).any(axis=1)
+        if is_known.all():
+            return {}
     meant_by = functools.cache(functools.partial(_meant, catalogue))
     unknown = np.flatnonzero(~is_known).tolist()
     return {spans[number]: meant for number in unknown if (meant := meant_by(tuple(names[number])))}
@@ -58,24 +60,28 @@ def _without_slips(text: str, spans: Sequence[Span], catalogue: Catalogue) -> di
 def _meant(catalogue: Catalogue, words: tuple[str, ...]) -> str | None:
     if not _SHORTEST_NAME <= sum(map(len, words)) <= _LONGEST_NAME:
         return None
-    variants = [
-        (*words[:place], slip, *words[place + 1 :])
-        for place, word in enumerate(words)
-        if len(word) >= _SHORTEST_WORD and word.isalpha() and not is_ordinary(word)
-        for slip in _slips(word)
-    ]
-    owners, _, counts = catalogue.counted.aliases.find(np.array(list(map(key_of, variants)), np.uint64), 1)
-    if counts.max(initial=0) < (_LEAST_COUNT if len(words) > 1 else _LEAST_COUNT_ALONE):
-        return None
-    return " ".join(variants[owners[counts.argmax()]]).title()
+    best, best_count = None, (_LEAST_COUNT if len(words) > 1 else _LEAST_COUNT_ALONE) - 0.5
+    for place, word in enumerate(words):
+        if len(word) < _SHORTEST_WORD or not word.isalpha() or is_ordinary(word):
+            continue
+        before, after, slips = words[:place], words[place + 1 :], _slips(word)
+        keys = keys_between(before, slips, after)
+        order = keys.argsort()  # so many keys are found faster in order
+        owners, _, counts = catalogue.counted.aliases.find(keys[order], 1)
+        if counts.max(initial=0) > best_count:
+            best, best_count = (
+                " ".join([*before, slips[order[owners[counts.argmax()]]], *after]).title(),
+                counts.max(),
+            )
+    return best
 
 
-def _slips(word: str) -> Iterator[str]:
+def _slips(word: str) -> list[str]:
     """A letter dropped, swapped, added or changed. The first stays, or Gambia would be Zambia."""
-    for cut in range(1, len(word) + 1):
-        head, tail = word[:cut], word[cut:]
-        yield from (head + letter + tail for letter in string.ascii_lowercase)
-        if tail:
-            yield head + tail[1:]
-            yield head + tail[1:2] + tail[0] + tail[2:]
-            yield from (head + letter + tail[1:] for letter in string.ascii_lowercase)
+    cuts = [(word[:cut], word[cut:]) for cut in range(1, len(word))]
+    gaps = [*cuts, (word, ""), *((head, tail[1:]) for head, tail in cuts)]
+    return [
+        *(head + tail[1:] for head, tail in cuts),
+        *(head + tail[1:2] + tail[0] + tail[2:] for head, tail in cuts),
+        *[f"{head}{letter}{tail}" for head, tail in gaps for letter in string.ascii_lowercase],
+    ]

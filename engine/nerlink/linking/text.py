@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from nerlink.kb.candidate_sets import CandidateSet
-from nerlink.kb.store import KnowledgeBase
+from nerlink.kb.store import Catalogue, KnowledgeBase
 from nerlink.linking.answers import answer_rankings, link_mentions
 from nerlink.linking.mending import mended
 from nerlink.linking.respelling import respelled
 from nerlink.matching.document import match_text
+from nerlink.model.mentions import Mentions
 from nerlink.model.model import EncodedText, Model
 from nerlink.model.spans import with_given
 from nerlink.options import LinkOptions
@@ -27,9 +28,23 @@ def link_text(
     if uses_aliases and kb.catalogue.matches_names and model.settings.architecture == "window":
         matched = match_text(model, kb, text, given, options, candidate_set)
         return answer_rankings(matched.mentions, matched.rankings(), kb, options)
-    written, tagged = text.tokens.text, model.tagged_spans(text.tokens, text.encoded)
-    spans, asked = with_given(written, mended(written, tagged, kb.catalogue), given)
-    meant = respelled(written, spans, kb.catalogue) if uses_aliases and options.candidates == "all" else {}
-    mentions = model.read_spans(text.tokens, text.windows, text.encoded, spans, asked, meant)
+    mentions = read_names(
+        model, kb.catalogue, text, given, respell=uses_aliases and options.candidates == "all"
+    )
     found_by = "tagger" if given is None else "given"
     return link_mentions(model, kb, mentions, options, candidate_set, found_by)
+
+
+def read_names(
+    model: Model,
+    catalogue: Catalogue,
+    text: EncodedText,
+    given: Sequence[tuple[int, int]] | None,
+    *,
+    respell: bool,
+) -> Mentions:
+    """The mentions that the ranker gets: the tagger's, mended by the KB's names, and the given ones."""
+    written, tagged = text.tokens.text, model.tagged_spans(text.tokens, text.encoded)
+    spans, asked = with_given(written, mended(written, tagged, catalogue), given)
+    meant = respelled(written, spans, catalogue) if respell else {}
+    return model.read_spans(text.tokens, text.windows, text.encoded, spans, asked, meant)

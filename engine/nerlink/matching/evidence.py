@@ -77,7 +77,8 @@ FEATURES = {
     "part_of_term": Feature("detection", -8.0),
     "kind_of_thing": Feature("detection", -12.0),
     "ordinary_word": Feature("detection", -9.0),
-    "ordinary_phrase": Feature("detection", -7.0),
+    # More than the whole name, the vectors and the class can give together.
+    "ordinary_phrase": Feature("detection", -7.8),
     "inside_name": Feature("detection", -8.0),
 }
 COLUMNS = {name: column for column, name in enumerate(FEATURES)}

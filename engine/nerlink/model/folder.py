@@ -14,14 +14,20 @@ from nerlink.model.settings import ModelSettings
 from nerlink.model.tokens import Tokenizer
 
 MODEL_KIND = "model"
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 DEFAULT_MODEL = Path(__file__).parent.parent / "default_model"
 WEIGHTS = "weights.safetensors"
 TOKENIZER = "tokenizer.json"
 
 
 def load_model(
-    folder: str | Path | None = None, *, device: str = "auto", threads: int | None = None, int8: bool = False
+    folder: str | Path | None = None,
+    *,
+    device: str = "auto",
+    threads: int | None = None,
+    int8: bool = False,
+    small: bool = False,
+    overlap: bool = False,
 ) -> Model:
     # Imported here, because training uses this module's names and runs without ONNX Runtime.
     from nerlink.model.onnx_networks import OnnxNetworks
@@ -36,20 +42,30 @@ def load_model(
     tokenizer = Tokenizer((folder / TOKENIZER).read_text(encoding="utf-8"))
     if int8 and settings.architecture != "window":
         raise InputError("int8 is only for models of the window architecture")
+    networks = OnnxNetworks(
+        folder,
+        device,
+        threads,
+        small=small,
+        overlap=overlap and settings.architecture == "window",
+        int8_samples=sample_batches(tokenizer, settings) if int8 else (),
+    )
     return Model(
         settings,
         tokenizer,
-        OnnxNetworks(
-            folder, device, threads, int8_samples=sample_batches(tokenizer, settings) if int8 else ()
-        ),
+        networks,
         token_weights,
         # Thresholds are left out: changing one does not outdate a KB's vectors.
         version_of(manifest["files"][name] for name in (WEIGHTS, TOKENIZER)),
         None if folder == DEFAULT_MODEL else folder,
+        small,
+        networks.overlaps,
     )
 
 
 def read_settings(folder: Path, manifest: dict[str, Any]) -> ModelSettings:
+    if manifest["format_version"] == 1:  # never released, and its ranker reads other features
+        raise InputError(f"{folder} has format 1, which is from before the first release; train it again")
     try:
         return ModelSettings.model_validate(manifest.get("settings"))
     except ValidationError as error:

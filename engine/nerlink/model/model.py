@@ -63,6 +63,10 @@ class Model:
     version: str = "unreleased"
     folder: Path | None = None
     """None for the packaged model."""
+    is_small: bool = False
+    """Whether the encoder stops early. Both tiers have one version, and use the same KBs."""
+    overlaps: bool = False
+    """Whether two threads that call `encode` at once share the CPU's cores well."""
 
     @property
     def device(self) -> str:
@@ -81,7 +85,7 @@ class Model:
         return outputs
 
     def windows(self, tokens: Tokens, spans: Sequence[tuple[int, int]] | None) -> list[Window]:
-        """What `encode` must read before `read_mentions`."""
+        """What `encode` must read before the mentions are read."""
         if spans is not None and (not len(spans) or self.settings.architecture == "marked"):
             return []
         return cut_windows(tokens, self.settings)

@@ -17,6 +17,8 @@ from nerlink.errors import InputError, NerlinkError
 from nerlink.model.folder import DEFAULT_MODEL, WEIGHTS
 from nerlink.model.gpu_session import CPU, CUDA, GpuSession, open_session, probe_inputs, why_no_cuda
 from nerlink.model.model import Model
+from nerlink.model.settings import SMALL_ENCODER
+from nerlink.model.shared_cores import SharedCores
 
 _log = logging.getLogger(__name__)
 
@@ -37,6 +39,8 @@ class OnnxNetworks:
         device: str = "auto",
         threads: int | None = None,
         *,
+        small: bool = False,
+        overlap: bool = False,
         as_on_gpu: bool = False,
         int8_samples: Sequence[Mapping[str, Array]] = (),
     ) -> None:
@@ -48,8 +52,12 @@ class OnnxNetworks:
                 raise InputError("int8 is for the CPU; a GPU runs in float16")
             device = "cpu"
         self._int8_samples = int8_samples
+        if small and not (folder / f"{SMALL_ENCODER}.onnx").exists():
+            raise InputError(f"{folder} has no small tier; train it with `small_layers`")
+        self._is_small = small
         self._folder = folder
         self._threads = threads or usable_cores()
+        self._may_overlap = overlap and self._threads > 1
         self._as_on_gpu = as_on_gpu
         self._sessions: dict[str, _Session] = {}
         self._opening = threading.Lock()
@@ -72,6 +80,11 @@ class OnnxNetworks:
             self.device = "cpu"
             self._session("mention_encoder")
 
+    @property
+    def overlaps(self) -> bool:
+        """Whether two batches at once share the encoder's threads."""
+        return isinstance(self._sessions["mention_encoder"], SharedCores)
+
     def run(self, network: str, **inputs: Array) -> Sequence[Array]:
         return self._session(network).run(None, inputs)
 
@@ -82,15 +95,20 @@ class OnnxNetworks:
             return self._sessions[network]
 
     def _open(self, network: str) -> _Session:
-        path = self._folder / f"{network}.onnx"
+        graph = SMALL_ENCODER if self._is_small and network == "mention_encoder" else network
+        path = self._folder / f"{graph}.onnx"
         if self._int8_samples and network == "mention_encoder":
             return self._open_in_int8(path)
         # The heads and rankers are too small to gain from threads.
-        is_small = network in ("span_encoder", "ranker", "context_ranker")
-        session = open_session(path, CPU, _options(1 if is_small else self._threads))
+        is_head = network in ("span_encoder", "ner_classifier", "ranker", "context_ranker")
+        session = open_session(path, CPU, _options(1 if is_head else self._threads))
         is_transformer = any(each.name == "ids" for each in session.get_inputs())
+        if is_transformer and is_head:  # a separate classifier
+            session = open_session(path, CPU, _options(self._threads))
         if is_transformer and (self.device == "cuda" or self._as_on_gpu):
             return self._open_for_gpu(path, session)
+        if network == "mention_encoder" and self._may_overlap:
+            return SharedCores(session, open_session(path, CPU, _options(self._threads - 1)))
         return cast("_Session", session)
 
     def _open_in_int8(self, path: Path) -> _Session:
@@ -127,7 +145,10 @@ class OnnxNetworks:
 
 def as_on_gpu(model: Model) -> Model:
     """`model` on the CPU, but with the graphs and the calls that a GPU gets."""
-    return replace(model, networks=OnnxNetworks(model.folder or DEFAULT_MODEL, "cpu", as_on_gpu=True))
+    return replace(
+        model,
+        networks=OnnxNetworks(model.folder or DEFAULT_MODEL, "cpu", small=model.is_small, as_on_gpu=True),
+    )
 
 
 def _options(threads: int) -> onnxruntime.SessionOptions:

@@ -9,6 +9,9 @@ from nerlink.options import LinkOptions
 Architecture = Literal["window", "marked"]
 ClassifierKind = Literal["joint", "separate"]
 
+SMALL_ENCODER = "small_mention_encoder"
+"""The graph that stands in for `mention_encoder` in the small tier, if the model has one."""
+
 
 class SpecialTokens(BaseModel):
     first: int

@@ -31,7 +31,8 @@ from nerlink_training.encoder_training import EncoderTraining
 from nerlink_training.knowledge import embedded
 from nerlink_training.losses import SpanCache
 from nerlink_training.networks.pooled import PooledEntityEncoder
-from nerlink_training.ranker_training import RankedText, train_ranker
+from nerlink_training.ranker_cases import NO_LINKS, RankedText, ranker_cases
+from nerlink_training.ranker_training import train_ranker
 from nerlink_training.train import train_until_ranker
 
 log = logging.getLogger("nerlink.train")
@@ -39,8 +40,8 @@ log = logging.getLogger("nerlink.train")
 Answers = dict[str, list[list[Mention]]]
 """For each corpus and document."""
 
-_HEAD_LINKS = 15_000
-"""The heads learn from about this many links of each source, repeating a small one."""
+_HEAD_LINKS = 50_000
+"""The heads learn from about this many links, shared among the sources as the ranker's views are."""
 _MOST_PASSES = 4
 
 
@@ -102,7 +103,7 @@ class Study:
                 gold = np.full(len(mentions), -1)
                 gold[mentions.asked] = text.example.rows
                 for passage in split_passages(mentions):
-                    lists = find_candidates(passage, kb, model.settings, options)
+                    lists = find_candidates(passage, kb, model, options)
                     wanted = gold[passage.rows]
                     hits += int(((lists.rows == wanted[:, None]) & lists.present).sum())
                     sizes += lists.present.sum(axis=1)[wanted >= 0].tolist()
@@ -186,7 +187,11 @@ class Study:
         config = run.config.model_copy(update={"techniques": techniques, "save_steps": 10**9})
         sources = {name: run.examples(name, with_held_out=False) for name in self._ranker_stage.mix}
         links = {name: sum(int((e.rows >= 0).sum()) for e in examples) for name, examples in sources.items()}
-        mix = {name: min(_HEAD_LINKS / count, _MOST_PASSES) for name, count in links.items() if count}
+        views = self._ranker_stage.mix
+        per_view = _HEAD_LINKS / sum(views.values())
+        mix = {
+            name: min(per_view * views[name] / count, _MOST_PASSES) for name, count in links.items() if count
+        }
         classes = self._four.of_entities(run.labeller.classes) if heads.four_classes else run.labeller.classes
         measured: list[KnowledgeBase] = []
 
@@ -206,11 +211,15 @@ class Study:
         checkpoint = replace(trained.checkpoint, network=copy.deepcopy(trained.checkpoint.network))
         checkpoint.update(ranks_by_class=ranker_features)
         model = checkpoint.model()
-        held_out, dev = (
+        stage, seed = self._ranker_stage, self._run.config.seed
+        texts = (
             [RankedText(text.example, text.mentions_by(model), max(views, 1)) for text, views in part]
             for part in self._ranker_texts
         )
-        train_ranker(checkpoint, trained.kb, held_out, dev, self._ranker_stage, self._run.config.seed)
+        held_out, dev = (ranker_cases(model, trained.kb, part, stage.hide_gold, seed) for part in texts)
+        if not held_out or not dev:
+            raise InputError(NO_LINKS)
+        train_ranker(checkpoint, held_out, dev, stage, seed)
         return _System(checkpoint, replace(trained.kb, catalogue=self._test_catalogue))
 
 

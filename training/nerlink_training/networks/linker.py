@@ -12,9 +12,9 @@ from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel, PreTrainedModel
 
 from nerlink.arrays import Array
-from nerlink.linking.coherence import COHERENCE_COUNT
 from nerlink.linking.features import FEATURE_COUNT
-from nerlink.model.settings import ModelSettings
+from nerlink.linking.ranking import CONTEXT_FEATURE_COUNT
+from nerlink.model.settings import SMALL_ENCODER, ModelSettings
 from nerlink_training.networks.pooled import (
     NameClassifier,
     PooledEntityEncoder,
@@ -24,12 +24,15 @@ from nerlink_training.networks.pooled import (
 )
 from nerlink_training.networks.ranker import Ranker
 from nerlink_training.networks.transformer import (
+    EarlyExit,
     MarkedClassifier,
     MarkedMentionEncoder,
     TextEncoder,
     TransformerEntityEncoder,
     WindowEncoder,
 )
+
+Weights = dict[str, Tensor]
 
 
 class Blueprint(BaseModel):
@@ -41,6 +44,7 @@ class Blueprint(BaseModel):
     head_dim: int
     shared_entity_encoder: bool
     class_in_entity: bool
+    small_layers: int = 0
 
 
 class LinkerNetwork(nn.Module):
@@ -67,7 +71,9 @@ class LinkerNetwork(nn.Module):
             graphs["span_encoder"] = SpanEncoder(bag, text.width, blueprint.head_dim)
             graphs["entity_encoder"] = PooledEntityEncoder(bag, blueprint.head_dim, classes, uses_class)
             graphs["ranker"] = Ranker(FEATURE_COUNT)
-            graphs["context_ranker"] = Ranker(FEATURE_COUNT + COHERENCE_COUNT)
+            graphs["context_ranker"] = Ranker(CONTEXT_FEATURE_COUNT)
+            if blueprint.small_layers:
+                graphs[SMALL_ENCODER] = EarlyExit(text, blueprint.small_layers)
         else:
             entity_text = text if blueprint.shared_entity_encoder else copy.deepcopy(text)
             graphs["mention_encoder"] = MarkedMentionEncoder(text)
@@ -107,6 +113,16 @@ class LinkerNetwork(nn.Module):
     def call(self, network: str, **inputs: Array) -> Any:
         return self.graphs[network](**{name: self.tensor(values) for name, values in inputs.items()})
 
+    def read_tiers(self, network: str, **inputs: Array) -> tuple[Tensor, Tensor]:
+        """A window encoder's states and tags, by window, token and tier; the full tier is the first."""
+        if network != "mention_encoder" or not self.blueprint.small_layers:
+            states, tags = self.call(network, **inputs)
+            return states.unsqueeze(2), tags.unsqueeze(2)
+        full, small = self.graphs[network], self.graphs[SMALL_ENCODER]
+        assert isinstance(full, WindowEncoder) and isinstance(small, EarlyExit)
+        states, tags, last = small.with_last(**{name: self.tensor(values) for name, values in inputs.items()})
+        return torch.stack([last, states], dim=2), torch.stack([full.tagger(last), tags], dim=2)
+
     def run(self, network: str, **inputs: Array) -> Sequence[Array]:
         """The engine's `Networks`, so that training measures with the very code that serves."""
         self.graphs[network].eval()
@@ -116,15 +132,15 @@ class LinkerNetwork(nn.Module):
             output.float().cpu().numpy() for output in (outputs if isinstance(outputs, tuple) else [outputs])
         ]
 
-    def weights(self) -> dict[str, Tensor]:
+    def weights(self) -> Weights:
         """Each tensor once, although graphs share some."""
         return {"token_weights": self.token_weights, **{name: p.data for name, p in self.named_parameters()}}
 
-    def load_weights(self, weights: dict[str, Tensor]) -> None:
+    def load_weights(self, weights: Weights) -> None:
         for name, tensor in self.weights().items():
             tensor.copy_(weights[name])
 
-    def copy_weights(self) -> dict[str, Tensor]:
+    def copy_weights(self) -> Weights:
         return {name: tensor.to("cpu", copy=True) for name, tensor in self.weights().items()}
 
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-_ABSENT = -1e4
+ABSENT = -1e4
 
 
 class Ranker(nn.Module):
@@ -24,4 +24,4 @@ class Ranker(nn.Module):
         field = states.amax(dim=1)
         compared = torch.relu(self.own(states) + self.rivals(field).unsqueeze(1))
         scores = (self.score(compared) + self.direct(features)).squeeze(-1)
-        return torch.cat([scores.masked_fill(~present, _ABSENT), self.nil(field)], dim=1)
+        return torch.cat([scores.masked_fill(~present, ABSENT), self.nil(field)], dim=1)

@@ -34,6 +34,10 @@ class TextEncoder(nn.Module):
         states: Tensor = self.pretrained(inputs_embeds=embedded, attention_mask=mask).last_hidden_state
         return states
 
+    def early_and_last(self, embedded: Tensor, mask: Tensor, layer: int) -> tuple[Tensor, Tensor]:
+        read = self.pretrained(inputs_embeds=embedded, attention_mask=mask, output_hidden_states=True)
+        return read.hidden_states[layer], read.last_hidden_state
+
 
 class WindowEncoder(nn.Module):
     """Gives each token's state, and whether it begins a name, is inside one, or is outside."""
@@ -46,6 +50,30 @@ class WindowEncoder(nn.Module):
     def forward(self, ids: Tensor, shapes: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         states = self.text(self.text.embed(ids, shapes), mask)
         return states, self.tagger(states)
+
+
+class EarlyExit(nn.Module):
+    """The small tier: the first layers alone, with their states mapped to those that the heads expect."""
+
+    def __init__(self, text: TextEncoder, layer: int) -> None:
+        super().__init__()
+        self.text, self.layer = text, layer
+        output = nn.Linear(text.width // 2, text.width)
+        nn.init.zeros_(output.weight)
+        self.adapter = nn.Sequential(nn.Linear(text.width, text.width // 2), nn.GELU(), output)
+        self.gain = nn.Parameter(torch.full((text.width,), 0.5))
+        self.tagger = nn.Linear(text.width, TAG_COUNT)
+
+    def forward(self, ids: Tensor, shapes: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """Export drops the later layers, whose states go unused."""
+        states, tags, _ = self.with_last(ids, shapes, mask)
+        return states, tags
+
+    def with_last(self, ids: Tensor, shapes: Tensor, mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Also the last layer's states, so that one pass trains both tiers."""
+        early, last = self.text.early_and_last(self.text.embed(ids, shapes), mask, self.layer)
+        states = self.gain * early + self.adapter(early)
+        return states, self.tagger(states), last
 
 
 def _state_at_marker(text: TextEncoder, ids: Tensor, shapes: Tensor, mask: Tensor) -> Tensor:
