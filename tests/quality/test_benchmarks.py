@@ -48,9 +48,9 @@ def target(tmp_path_factory):
 @pytest.mark.parametrize(
     ("flags", "measure", "least"),
     [
-        ([], "f1", 76),
-        (["--given-mentions"], "accuracy", 85),
-        (["--candidates", "none"], "f1", 70),
+        ([], "f1", 83),
+        (["--given-mentions"], "accuracy", 88.8),
+        (["--candidates", "none"], "f1", 76),
         (["--candidates", "none", "--candidate-set", "aida"], "f1", 78),
     ],
 )
