@@ -6,6 +6,7 @@ It needs the train and evaluate extras. spacy_linker.py makes PIPELINE, and PYTH
 """
 
 import argparse
+import asyncio
 import os
 import statistics
 import subprocess
@@ -24,12 +25,14 @@ from nerlink.documents import Document
 from nerlink.model.folder import load_model
 from nerlink_client import Client
 from nerlink_evaluation.gold import Redirects, read_gold, read_redirects
+from nerlink_evaluation.load import closed_loop, percentiles
 from nerlink_evaluation.predictions import predictions_of, read_predictions
 from nerlink_evaluation.scores import score
 from nerlink_evaluation.server_process import running_server
 from nerlink_evaluation.speed import Plan, measure_speed
 
 _SENTENCES, _SHORT_CHARS = 500, 20_000
+_TURNS, _TURN_SECONDS = 4, 5
 
 
 def serve(kb: Path, *flags: str) -> list[str]:
@@ -71,16 +74,23 @@ def spacy_row(
 def time_sentences(kb: Path, texts: Sequence[str]) -> None:
     sentences = [sentence for text in texts for sentence in PunktSentenceTokenizer().tokenize(text)]
     sample, model = sentences[:: max(1, len(sentences) // _SENTENCES)], load_model(device="cpu")
-    for name, flags in (("batching", []), ("no batching", ["--batch-tokens=1"])):
-        speed = measure_speed(serve(kb, *flags), model, sample, Plan(rounds=1, seconds=15))
-        idle, bare = speed.latency_milliseconds["p50"], speed.bare_latency_milliseconds["p50"]
-        print(f"{name}: one sentence has p50 {idle:.1f} ms, {idle / bare:.2f} times the bare {bare:.1f} ms")
-        for load in filter(None, (speed.closed_loop, speed.fixed_rate)):
-            latency = ", ".join(
-                f"{share} {value:.0f} ms" for share, value in load.latency_milliseconds.items()
-            )
-            label = f"{load.clients} clients" if load.clients else "arriving at half that rate"
-            print(f"  {label}: {load.documents_per_second:.1f} sentences/s, {latency}", flush=True)
+    speed = measure_speed(serve(kb), model, sample, Plan(rounds=1, seconds=0))
+    idle, bare = speed.latency_milliseconds["p50"], speed.bare_latency_milliseconds["p50"]
+    print(f"one sentence has p50 {idle:.1f} ms, {idle / bare:.2f} times the bare {bare:.1f} ms")
+    with running_server(serve(kb)) as batching, running_server(serve(kb, "--batch-tokens=1")) as plain:
+        # They take turns, so that a change in the machine's load falls on both. The first turn warms up.
+        turns = [
+            [
+                asyncio.run(closed_loop(server.target, sample, 32, _TURN_SECONDS))
+                for server in (batching, plain)
+            ]
+            for _ in range(_TURNS + 1)
+        ][1:]
+    for name, calls in zip(("batching", "no batching"), zip(*turns, strict=True), strict=True):
+        latencies = [latency for turn in calls for latency in turn.latencies]
+        rate = len(latencies) / sum(turn.seconds for turn in calls)
+        shares = ", ".join(f"{share} {value:.0f} ms" for share, value in percentiles(latencies).items())
+        print(f"32 clients, {name}: {rate:.1f} sentences/s, {shares}", flush=True)
 
 
 def time_lengths(kb: Path, texts: Sequence[str]) -> None:
