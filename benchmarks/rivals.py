@@ -115,7 +115,9 @@ def plot(rows: Sequence[tuple[str, float, float]], path: Path) -> None:
         axes = figure.subplots()
         for name, rate, f1 in rows:
             axes.plot(rate, f1, "o", color="#0072b2" if name.startswith("nerlink") else "#d55e00")
-            axes.annotate(name, (rate, f1), xytext=(0, 6), textcoords="offset points", ha="center")
+            label = name.removeprefix("nerlink ")
+            rise = -13 if "--small" in name else 6  # the tiers' points are close
+            axes.annotate(label, (rate, f1), xytext=(0, rise), textcoords="offset points", ha="center")
         fastest = max(rate for _, rate, _ in rows)
         axes.set(xlabel="documents a second", ylabel="F1 on raw text", xlim=(0, 1.2 * fastest), ylim=(0, 100))
         axes.spines[["top", "right"]].set_visible(False)
