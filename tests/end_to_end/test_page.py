@@ -149,7 +149,8 @@ def test_markup_stays_text_and_only_web_addresses_become_links(visit, linker, tm
         for n, (city, url) in enumerate(URL_OF_CITY.items())
     ]
     kb = build_kb(entities, tmp_path / "kb", linker.model)
-    own = Linker(linker.model, kb, defaults=LinkOptions(min_confidence=0))
+    # Names that are mostly markup mean nothing to the ranker, so each city gets only its own entity.
+    own = Linker(linker.model, kb, defaults=LinkOptions(min_confidence=0, candidates="aliases"))
     with BackgroundServer(own, ServerSettings(port=0, http_port=0)) as server:
         page = visit(server)
         names = link(page, f"We flew from Lisbon to Oslo, then from Vienna to Madrid.\n{MARKUP}")
