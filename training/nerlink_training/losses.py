@@ -28,7 +28,6 @@ _GROUP_TOKENS = {"cpu": 4096, "cuda": 32768}
 # Most words are plainly no names, so the mean over words is small beside the other losses.
 _TAG_WEIGHT = 8.0
 _TIER_WEIGHTS = (1.0, 0.3)
-_IMITATION_WEIGHT = 1.0
 
 SpanCache = dict[tuple[str, tuple[tuple[int, int], ...]], Tensor]
 """A frozen encoder's pooled states, by text and spans."""
@@ -143,7 +142,7 @@ class Losses:
         losses = {"tags": _TAG_WEIGHT * self._cross_entropy(torch.cat(tag_parts)[places], targets)}
         states = torch.cat(state_parts).float()[places]
         if states.shape[1] > 1 and len(states):
-            losses["imitation"] = _IMITATION_WEIGHT * functional.mse_loss(states[:, 1], states[:, 0].detach())
+            losses["imitation"] = functional.mse_loss(states[:, 1], states[:, 0].detach())
 
         bases = np.cumsum([0, *(len(text.tokens) for text in texts)])
         first = np.concatenate([text.first + base for text, base in zip(texts, bases, strict=False)])

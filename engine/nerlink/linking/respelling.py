@@ -60,7 +60,7 @@ def _without_slips(text: str, spans: Sequence[Span], catalogue: Catalogue) -> di
 def _meant(catalogue: Catalogue, words: tuple[str, ...]) -> str | None:
     if not _SHORTEST_NAME <= sum(map(len, words)) <= _LONGEST_NAME:
         return None
-    best, best_count = None, (_LEAST_COUNT if len(words) > 1 else _LEAST_COUNT_ALONE) - 0.5
+    best, best_count = None, 0.0
     for place, word in enumerate(words):
         if len(word) < _SHORTEST_WORD or not word.isalpha() or is_ordinary(word):
             continue
@@ -69,11 +69,9 @@ def _meant(catalogue: Catalogue, words: tuple[str, ...]) -> str | None:
         order = keys.argsort()  # so many keys are found faster in order
         owners, _, counts = catalogue.counted.aliases.find(keys[order], 1)
         if counts.max(initial=0) > best_count:
-            best, best_count = (
-                " ".join([*before, slips[order[owners[counts.argmax()]]], *after]).title(),
-                counts.max(),
-            )
-    return best
+            slip, best_count = slips[order[owners[counts.argmax()]]], counts.max()
+            best = " ".join([*before, slip, *after]).title()
+    return best if best_count >= (_LEAST_COUNT if len(words) > 1 else _LEAST_COUNT_ALONE) else None
 
 
 def _slips(word: str) -> list[str]:
