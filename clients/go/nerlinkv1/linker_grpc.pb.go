@@ -25,6 +25,13 @@ type LinkerServiceClient interface {
 	// Links one text. A failure is the call's status, with `Error.reason` in the trailing metadata
 	// `nerlink-reason`. A full server answers RESOURCE_EXHAUSTED at once.
 	LinkText(ctx context.Context, in *LinkRequest, opts ...grpc.CallOption) (*LinkResponse, error)
+	// Links many texts together, and answers them in order. A text that fails gets a response with
+	// `error`. What concerns the whole call, such as a full server, fails it as in LinkText.
+	LinkBatch(ctx context.Context, in *LinkBatchRequest, opts ...grpc.CallOption) (*LinkBatchResponse, error)
+	// Looks entities up by id or Wikidata QID. It fails as LinkText does.
+	GetEntities(ctx context.Context, in *GetEntitiesRequest, opts ...grpc.CallOption) (*GetEntitiesResponse, error)
+	// Finds entities by the start of a name, for a type-ahead box. It fails as LinkText does.
+	SearchEntities(ctx context.Context, in *SearchEntitiesRequest, opts ...grpc.CallOption) (*SearchEntitiesResponse, error)
 	// Tells what is being served, and within which limits.
 	GetInfo(ctx context.Context, in *GetInfoRequest, opts ...grpc.CallOption) (*GetInfoResponse, error)
 }
@@ -77,6 +84,33 @@ func (c *linkerServiceClient) LinkText(ctx context.Context, in *LinkRequest, opt
 	return out, nil
 }
 
+func (c *linkerServiceClient) LinkBatch(ctx context.Context, in *LinkBatchRequest, opts ...grpc.CallOption) (*LinkBatchResponse, error) {
+	out := new(LinkBatchResponse)
+	err := c.cc.Invoke(ctx, "/nerlink.v1.LinkerService/LinkBatch", in, out, opts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *linkerServiceClient) GetEntities(ctx context.Context, in *GetEntitiesRequest, opts ...grpc.CallOption) (*GetEntitiesResponse, error) {
+	out := new(GetEntitiesResponse)
+	err := c.cc.Invoke(ctx, "/nerlink.v1.LinkerService/GetEntities", in, out, opts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *linkerServiceClient) SearchEntities(ctx context.Context, in *SearchEntitiesRequest, opts ...grpc.CallOption) (*SearchEntitiesResponse, error) {
+	out := new(SearchEntitiesResponse)
+	err := c.cc.Invoke(ctx, "/nerlink.v1.LinkerService/SearchEntities", in, out, opts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *linkerServiceClient) GetInfo(ctx context.Context, in *GetInfoRequest, opts ...grpc.CallOption) (*GetInfoResponse, error) {
 	out := new(GetInfoResponse)
 	err := c.cc.Invoke(ctx, "/nerlink.v1.LinkerService/GetInfo", in, out, opts...)
@@ -98,6 +132,13 @@ type LinkerServiceServer interface {
 	// Links one text. A failure is the call's status, with `Error.reason` in the trailing metadata
 	// `nerlink-reason`. A full server answers RESOURCE_EXHAUSTED at once.
 	LinkText(context.Context, *LinkRequest) (*LinkResponse, error)
+	// Links many texts together, and answers them in order. A text that fails gets a response with
+	// `error`. What concerns the whole call, such as a full server, fails it as in LinkText.
+	LinkBatch(context.Context, *LinkBatchRequest) (*LinkBatchResponse, error)
+	// Looks entities up by id or Wikidata QID. It fails as LinkText does.
+	GetEntities(context.Context, *GetEntitiesRequest) (*GetEntitiesResponse, error)
+	// Finds entities by the start of a name, for a type-ahead box. It fails as LinkText does.
+	SearchEntities(context.Context, *SearchEntitiesRequest) (*SearchEntitiesResponse, error)
 	// Tells what is being served, and within which limits.
 	GetInfo(context.Context, *GetInfoRequest) (*GetInfoResponse, error)
 	mustEmbedUnimplementedLinkerServiceServer()
@@ -112,6 +153,15 @@ func (UnimplementedLinkerServiceServer) Link(LinkerService_LinkServer) error {
 }
 func (UnimplementedLinkerServiceServer) LinkText(context.Context, *LinkRequest) (*LinkResponse, error) {
 	return nil, status.Errorf(codes.Unimplemented, "method LinkText not implemented")
+}
+func (UnimplementedLinkerServiceServer) LinkBatch(context.Context, *LinkBatchRequest) (*LinkBatchResponse, error) {
+	return nil, status.Errorf(codes.Unimplemented, "method LinkBatch not implemented")
+}
+func (UnimplementedLinkerServiceServer) GetEntities(context.Context, *GetEntitiesRequest) (*GetEntitiesResponse, error) {
+	return nil, status.Errorf(codes.Unimplemented, "method GetEntities not implemented")
+}
+func (UnimplementedLinkerServiceServer) SearchEntities(context.Context, *SearchEntitiesRequest) (*SearchEntitiesResponse, error) {
+	return nil, status.Errorf(codes.Unimplemented, "method SearchEntities not implemented")
 }
 func (UnimplementedLinkerServiceServer) GetInfo(context.Context, *GetInfoRequest) (*GetInfoResponse, error) {
 	return nil, status.Errorf(codes.Unimplemented, "method GetInfo not implemented")
@@ -173,6 +223,60 @@ func _LinkerService_LinkText_Handler(srv interface{}, ctx context.Context, dec f
 	return interceptor(ctx, in, info, handler)
 }
 
+func _LinkerService_LinkBatch_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(LinkBatchRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LinkerServiceServer).LinkBatch(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: "/nerlink.v1.LinkerService/LinkBatch",
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LinkerServiceServer).LinkBatch(ctx, req.(*LinkBatchRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _LinkerService_GetEntities_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetEntitiesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LinkerServiceServer).GetEntities(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: "/nerlink.v1.LinkerService/GetEntities",
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LinkerServiceServer).GetEntities(ctx, req.(*GetEntitiesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _LinkerService_SearchEntities_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SearchEntitiesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LinkerServiceServer).SearchEntities(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: "/nerlink.v1.LinkerService/SearchEntities",
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LinkerServiceServer).SearchEntities(ctx, req.(*SearchEntitiesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _LinkerService_GetInfo_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(GetInfoRequest)
 	if err := dec(in); err != nil {
@@ -198,6 +302,18 @@ var _LinkerService_serviceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "LinkText",
 			Handler:    _LinkerService_LinkText_Handler,
+		},
+		{
+			MethodName: "LinkBatch",
+			Handler:    _LinkerService_LinkBatch_Handler,
+		},
+		{
+			MethodName: "GetEntities",
+			Handler:    _LinkerService_GetEntities_Handler,
+		},
+		{
+			MethodName: "SearchEntities",
+			Handler:    _LinkerService_SearchEntities_Handler,
 		},
 		{
 			MethodName: "GetInfo",

@@ -93,7 +93,14 @@ export interface LinkRequest {
   /** The unit of `given_spans` and of the offsets in the response. */
   offsetUnit: OffsetUnit;
   /** Choices for this text, over the server's defaults. */
-  options: LinkOptions | undefined;
+  options:
+    | LinkOptions
+    | undefined;
+  /**
+   * Text that is read as coming before `text`, such as a title or a chat's earlier turns. It is not
+   * answered, and offsets do not count it.
+   */
+  context: string;
 }
 
 /** A list of spans, wrapped so that an empty list differs from none. */
@@ -156,7 +163,29 @@ export interface LinkOptions {
     | boolean
     | undefined;
   /** Which markup the text may hold. Only its visible text is linked. */
-  markup?: Markup | undefined;
+  markup?:
+    | Markup
+    | undefined;
+  /** Names from `GetInfoResponse.kbs`, in order of precedence. Empty takes the server's default. */
+  kbs: string[];
+  /**
+   * Only entities that have, in each of these shown columns, one of its values. Empty takes the
+   * server's default.
+   */
+  where: { [key: string]: ValueList };
+  /** Return `Entity.description`. */
+  descriptions?: boolean | undefined;
+}
+
+export interface LinkOptions_WhereEntry {
+  key: string;
+  value: ValueList | undefined;
+}
+
+/** The values that one column may have. */
+export interface ValueList {
+  /** At least one. */
+  values: string[];
 }
 
 /** A list of classes, wrapped so that an empty list differs from none. */
@@ -171,14 +200,67 @@ export interface LinkResponse {
   id: string;
   /** Found names in text order, without overlaps; or one mention for each given span. */
   mentions: Mention[];
-  /** Set if this request of a stream failed. There are then no mentions. */
+  /** Set if this request of a stream or a batch failed. There are then no mentions. */
   error:
     | Error
     | undefined;
   /** The model that answered. */
   modelVersion: string;
-  /** The KB that the entity ids belong to. */
+  /** The KB that the entity ids belong to; of several, the first that was asked. */
   kbVersion: string;
+  /** The version of each KB that was asked, by its name. Empty for one KB with no name. */
+  kbVersions: { [key: string]: string };
+}
+
+export interface LinkResponse_KbVersionsEntry {
+  key: string;
+  value: string;
+}
+
+/** Many texts to link. */
+export interface LinkBatchRequest {
+  /** At most `Limits.max_batch_documents`. */
+  documents: LinkRequest[];
+  /** Choices for all the texts, under each one's own. */
+  options: LinkOptions | undefined;
+}
+
+/** The answers to a batch. */
+export interface LinkBatchResponse {
+  /** One for each text, in order. */
+  documents: LinkResponse[];
+}
+
+/** Entities to look up. */
+export interface GetEntitiesRequest {
+  /** Ids or Wikidata QIDs, at most `Limits.max_entity_ids`. */
+  ids: string[];
+  /** `kbs`, `where`, `classes` and `descriptions` apply. */
+  options: LinkOptions | undefined;
+}
+
+/** The entities that were found. */
+export interface GetEntitiesResponse {
+  /** One for each of `ids` that is not in `unknown_ids`, in order. */
+  entities: Entity[];
+  /** Those of `ids` that no entity has, or whose entity the options leave out. */
+  unknownIds: string[];
+}
+
+/** What a user has typed so far. */
+export interface SearchEntitiesRequest {
+  /** The start of a name or an alias, in any letter case. */
+  prefix: string;
+  /** How many entities at most, up to `Limits.max_search_results`. 0 means 10. */
+  limit: number;
+  /** `kbs`, `where`, `classes` and `descriptions` apply. */
+  options: LinkOptions | undefined;
+}
+
+/** The entities that a prefix may mean. */
+export interface SearchEntitiesResponse {
+  /** The best first. */
+  entities: Entity[];
 }
 
 /** A name in the text. */
@@ -217,6 +299,12 @@ export interface Entity {
   url: string;
   /** The entity file's shown columns, by their headings. */
   attributes: { [key: string]: string };
+  /** Its Wikidata QID. Empty where it has none. */
+  qid: string;
+  /** Set with the option `descriptions`. */
+  description: string;
+  /** The name of its KB. Empty for one KB with no name. */
+  kb: string;
 }
 
 export interface Entity_AttributesEntry {
@@ -276,9 +364,9 @@ export interface GetInfoResponse {
   serverVersion: string;
   /** The version of the model. */
   modelVersion: string;
-  /** The version of the KB. */
+  /** The version of the first KB. */
   kbVersion: string;
-  /** How many entries the KB has. */
+  /** How many entries the first KB has. */
   entityCount: number;
   /** Where the encoder really runs: `cpu` or `cuda`. */
   device: string;
@@ -291,12 +379,32 @@ export interface GetInfoResponse {
     | LinkOptions
     | undefined;
   /** Sizes past which requests are refused or made to wait. */
-  limits: Limits | undefined;
+  limits:
+    | Limits
+    | undefined;
+  /** What the encoder computes in: `int8`, `float16` or `float32`. */
+  precision: string;
+  /** Every KB. The first is the default. */
+  kbs: KbInfo[];
+  /** How many worker processes link. */
+  workers: number;
+}
+
+/** One KB of a server. */
+export interface KbInfo {
+  /** What `LinkOptions.kbs` calls it. Empty for one KB with no name. */
+  name: string;
+  /** Its version. */
+  version: string;
+  /** How many entries it has. */
+  entityCount: number;
+  /** The headings of its shown columns, which `LinkOptions.where` can take. */
+  columns: string[];
 }
 
 /** A server's limits. */
 export interface Limits {
-  /** Code points in a text. */
+  /** Code points in a text, with its context. */
   maxTextChars: number;
   /** Given spans in a request. */
   maxSpans: number;
@@ -314,10 +422,16 @@ export interface Limits {
   maxStreamRequests: number;
   /** Padded tokens in one batch of the encoder. */
   batchTokens: number;
+  /** Texts in a LinkBatch. */
+  maxBatchDocuments: number;
+  /** Ids in a GetEntities. */
+  maxEntityIds: number;
+  /** The largest `limit` of a SearchEntities. */
+  maxSearchResults: number;
 }
 
 function createBaseLinkRequest(): LinkRequest {
-  return { id: "", text: "", givenSpans: undefined, offsetUnit: 0, options: undefined };
+  return { id: "", text: "", givenSpans: undefined, offsetUnit: 0, options: undefined, context: "" };
 }
 
 export const LinkRequest: MessageFns<LinkRequest> = {
@@ -336,6 +450,9 @@ export const LinkRequest: MessageFns<LinkRequest> = {
     }
     if (message.options !== undefined) {
       LinkOptions.encode(message.options, writer.uint32(42).fork()).join();
+    }
+    if (message.context !== "") {
+      writer.uint32(50).string(message.context);
     }
     return writer;
   },
@@ -393,6 +510,14 @@ export const LinkRequest: MessageFns<LinkRequest> = {
             message.options = LinkOptions.decode(reader, reader.uint32());
             continue;
           }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.context = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -419,6 +544,7 @@ export const LinkRequest: MessageFns<LinkRequest> = {
     message.options = (object.options !== undefined && object.options !== null)
       ? LinkOptions.fromPartial(object.options)
       : undefined;
+    message.context = object.context ?? "";
     return message;
   },
 };
@@ -558,6 +684,9 @@ function createBaseLinkOptions(): LinkOptions {
     classTopK: undefined,
     explain: undefined,
     markup: undefined,
+    kbs: [],
+    where: {},
+    descriptions: undefined,
   };
 }
 
@@ -595,6 +724,15 @@ export const LinkOptions: MessageFns<LinkOptions> = {
     }
     if (message.markup !== undefined) {
       writer.uint32(88).int32(message.markup);
+    }
+    for (const v of message.kbs) {
+      writer.uint32(98).string(v!);
+    }
+    globalThis.Object.entries(message.where).forEach(([key, value]: [string, ValueList]) => {
+      LinkOptions_WhereEntry.encode({ key: key as any, value }, writer.uint32(106).fork()).join();
+    });
+    if (message.descriptions !== undefined) {
+      writer.uint32(112).bool(message.descriptions);
     }
     return writer;
   },
@@ -700,6 +838,33 @@ export const LinkOptions: MessageFns<LinkOptions> = {
             message.markup = reader.int32() as any;
             continue;
           }
+          case 12: {
+            if (tag !== 98) {
+              break;
+            }
+
+            message.kbs.push(reader.string());
+            continue;
+          }
+          case 13: {
+            if (tag !== 106) {
+              break;
+            }
+
+            const entry13 = LinkOptions_WhereEntry.decode(reader, reader.uint32());
+            if (entry13.value !== undefined) {
+              message.where[entry13.key] = entry13.value;
+            }
+            continue;
+          }
+          case 14: {
+            if (tag !== 112) {
+              break;
+            }
+
+            message.descriptions = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -730,6 +895,141 @@ export const LinkOptions: MessageFns<LinkOptions> = {
     message.classTopK = object.classTopK ?? undefined;
     message.explain = object.explain ?? undefined;
     message.markup = object.markup ?? undefined;
+    message.kbs = object.kbs?.map((e) => e) || [];
+    message.where = (globalThis.Object.entries(object.where ?? {}) as [string, ValueList][]).reduce(
+      (acc: { [key: string]: ValueList }, [key, value]: [string, ValueList]) => {
+        if (value !== undefined) {
+          acc[key] = ValueList.fromPartial(value);
+        }
+        return acc;
+      },
+      {},
+    );
+    message.descriptions = object.descriptions ?? undefined;
+    return message;
+  },
+};
+
+function createBaseLinkOptions_WhereEntry(): LinkOptions_WhereEntry {
+  return { key: "", value: undefined };
+}
+
+export const LinkOptions_WhereEntry: MessageFns<LinkOptions_WhereEntry> = {
+  encode(message: LinkOptions_WhereEntry, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.key !== "") {
+      writer.uint32(10).string(message.key);
+    }
+    if (message.value !== undefined) {
+      ValueList.encode(message.value, writer.uint32(18).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): LinkOptions_WhereEntry {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseLinkOptions_WhereEntry();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.key = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.value = ValueList.decode(reader, reader.uint32());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create<I extends Exact<DeepPartial<LinkOptions_WhereEntry>, I>>(base?: I): LinkOptions_WhereEntry {
+    return LinkOptions_WhereEntry.fromPartial(base ?? ({} as any));
+  },
+  fromPartial<I extends Exact<DeepPartial<LinkOptions_WhereEntry>, I>>(object: I): LinkOptions_WhereEntry {
+    const message = createBaseLinkOptions_WhereEntry();
+    message.key = object.key ?? "";
+    message.value = (object.value !== undefined && object.value !== null)
+      ? ValueList.fromPartial(object.value)
+      : undefined;
+    return message;
+  },
+};
+
+function createBaseValueList(): ValueList {
+  return { values: [] };
+}
+
+export const ValueList: MessageFns<ValueList> = {
+  encode(message: ValueList, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    for (const v of message.values) {
+      writer.uint32(10).string(v!);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): ValueList {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseValueList();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.values.push(reader.string());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create<I extends Exact<DeepPartial<ValueList>, I>>(base?: I): ValueList {
+    return ValueList.fromPartial(base ?? ({} as any));
+  },
+  fromPartial<I extends Exact<DeepPartial<ValueList>, I>>(object: I): ValueList {
+    const message = createBaseValueList();
+    message.values = object.values?.map((e) => e) || [];
     return message;
   },
 };
@@ -790,7 +1090,7 @@ export const ClassList: MessageFns<ClassList> = {
 };
 
 function createBaseLinkResponse(): LinkResponse {
-  return { id: "", mentions: [], error: undefined, modelVersion: "", kbVersion: "" };
+  return { id: "", mentions: [], error: undefined, modelVersion: "", kbVersion: "", kbVersions: {} };
 }
 
 export const LinkResponse: MessageFns<LinkResponse> = {
@@ -810,6 +1110,9 @@ export const LinkResponse: MessageFns<LinkResponse> = {
     if (message.kbVersion !== "") {
       writer.uint32(42).string(message.kbVersion);
     }
+    globalThis.Object.entries(message.kbVersions).forEach(([key, value]: [string, string]) => {
+      LinkResponse_KbVersionsEntry.encode({ key: key as any, value }, writer.uint32(50).fork()).join();
+    });
     return writer;
   },
 
@@ -866,6 +1169,17 @@ export const LinkResponse: MessageFns<LinkResponse> = {
             message.kbVersion = reader.string();
             continue;
           }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            const entry6 = LinkResponse_KbVersionsEntry.decode(reader, reader.uint32());
+            if (entry6.value !== undefined) {
+              message.kbVersions[entry6.key] = entry6.value;
+            }
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -888,6 +1202,478 @@ export const LinkResponse: MessageFns<LinkResponse> = {
     message.error = (object.error !== undefined && object.error !== null) ? Error.fromPartial(object.error) : undefined;
     message.modelVersion = object.modelVersion ?? "";
     message.kbVersion = object.kbVersion ?? "";
+    message.kbVersions = (globalThis.Object.entries(object.kbVersions ?? {}) as [string, string][]).reduce(
+      (acc: { [key: string]: string }, [key, value]: [string, string]) => {
+        if (value !== undefined) {
+          acc[key] = globalThis.String(value);
+        }
+        return acc;
+      },
+      {},
+    );
+    return message;
+  },
+};
+
+function createBaseLinkResponse_KbVersionsEntry(): LinkResponse_KbVersionsEntry {
+  return { key: "", value: "" };
+}
+
+export const LinkResponse_KbVersionsEntry: MessageFns<LinkResponse_KbVersionsEntry> = {
+  encode(message: LinkResponse_KbVersionsEntry, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.key !== "") {
+      writer.uint32(10).string(message.key);
+    }
+    if (message.value !== "") {
+      writer.uint32(18).string(message.value);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): LinkResponse_KbVersionsEntry {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseLinkResponse_KbVersionsEntry();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.key = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.value = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create<I extends Exact<DeepPartial<LinkResponse_KbVersionsEntry>, I>>(base?: I): LinkResponse_KbVersionsEntry {
+    return LinkResponse_KbVersionsEntry.fromPartial(base ?? ({} as any));
+  },
+  fromPartial<I extends Exact<DeepPartial<LinkResponse_KbVersionsEntry>, I>>(object: I): LinkResponse_KbVersionsEntry {
+    const message = createBaseLinkResponse_KbVersionsEntry();
+    message.key = object.key ?? "";
+    message.value = object.value ?? "";
+    return message;
+  },
+};
+
+function createBaseLinkBatchRequest(): LinkBatchRequest {
+  return { documents: [], options: undefined };
+}
+
+export const LinkBatchRequest: MessageFns<LinkBatchRequest> = {
+  encode(message: LinkBatchRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    for (const v of message.documents) {
+      LinkRequest.encode(v!, writer.uint32(10).fork()).join();
+    }
+    if (message.options !== undefined) {
+      LinkOptions.encode(message.options, writer.uint32(18).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): LinkBatchRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseLinkBatchRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.documents.push(LinkRequest.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.options = LinkOptions.decode(reader, reader.uint32());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create<I extends Exact<DeepPartial<LinkBatchRequest>, I>>(base?: I): LinkBatchRequest {
+    return LinkBatchRequest.fromPartial(base ?? ({} as any));
+  },
+  fromPartial<I extends Exact<DeepPartial<LinkBatchRequest>, I>>(object: I): LinkBatchRequest {
+    const message = createBaseLinkBatchRequest();
+    message.documents = object.documents?.map((e) => LinkRequest.fromPartial(e)) || [];
+    message.options = (object.options !== undefined && object.options !== null)
+      ? LinkOptions.fromPartial(object.options)
+      : undefined;
+    return message;
+  },
+};
+
+function createBaseLinkBatchResponse(): LinkBatchResponse {
+  return { documents: [] };
+}
+
+export const LinkBatchResponse: MessageFns<LinkBatchResponse> = {
+  encode(message: LinkBatchResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    for (const v of message.documents) {
+      LinkResponse.encode(v!, writer.uint32(10).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): LinkBatchResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseLinkBatchResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.documents.push(LinkResponse.decode(reader, reader.uint32()));
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create<I extends Exact<DeepPartial<LinkBatchResponse>, I>>(base?: I): LinkBatchResponse {
+    return LinkBatchResponse.fromPartial(base ?? ({} as any));
+  },
+  fromPartial<I extends Exact<DeepPartial<LinkBatchResponse>, I>>(object: I): LinkBatchResponse {
+    const message = createBaseLinkBatchResponse();
+    message.documents = object.documents?.map((e) => LinkResponse.fromPartial(e)) || [];
+    return message;
+  },
+};
+
+function createBaseGetEntitiesRequest(): GetEntitiesRequest {
+  return { ids: [], options: undefined };
+}
+
+export const GetEntitiesRequest: MessageFns<GetEntitiesRequest> = {
+  encode(message: GetEntitiesRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    for (const v of message.ids) {
+      writer.uint32(10).string(v!);
+    }
+    if (message.options !== undefined) {
+      LinkOptions.encode(message.options, writer.uint32(18).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): GetEntitiesRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseGetEntitiesRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.ids.push(reader.string());
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.options = LinkOptions.decode(reader, reader.uint32());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create<I extends Exact<DeepPartial<GetEntitiesRequest>, I>>(base?: I): GetEntitiesRequest {
+    return GetEntitiesRequest.fromPartial(base ?? ({} as any));
+  },
+  fromPartial<I extends Exact<DeepPartial<GetEntitiesRequest>, I>>(object: I): GetEntitiesRequest {
+    const message = createBaseGetEntitiesRequest();
+    message.ids = object.ids?.map((e) => e) || [];
+    message.options = (object.options !== undefined && object.options !== null)
+      ? LinkOptions.fromPartial(object.options)
+      : undefined;
+    return message;
+  },
+};
+
+function createBaseGetEntitiesResponse(): GetEntitiesResponse {
+  return { entities: [], unknownIds: [] };
+}
+
+export const GetEntitiesResponse: MessageFns<GetEntitiesResponse> = {
+  encode(message: GetEntitiesResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    for (const v of message.entities) {
+      Entity.encode(v!, writer.uint32(10).fork()).join();
+    }
+    for (const v of message.unknownIds) {
+      writer.uint32(18).string(v!);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): GetEntitiesResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseGetEntitiesResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.entities.push(Entity.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.unknownIds.push(reader.string());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create<I extends Exact<DeepPartial<GetEntitiesResponse>, I>>(base?: I): GetEntitiesResponse {
+    return GetEntitiesResponse.fromPartial(base ?? ({} as any));
+  },
+  fromPartial<I extends Exact<DeepPartial<GetEntitiesResponse>, I>>(object: I): GetEntitiesResponse {
+    const message = createBaseGetEntitiesResponse();
+    message.entities = object.entities?.map((e) => Entity.fromPartial(e)) || [];
+    message.unknownIds = object.unknownIds?.map((e) => e) || [];
+    return message;
+  },
+};
+
+function createBaseSearchEntitiesRequest(): SearchEntitiesRequest {
+  return { prefix: "", limit: 0, options: undefined };
+}
+
+export const SearchEntitiesRequest: MessageFns<SearchEntitiesRequest> = {
+  encode(message: SearchEntitiesRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.prefix !== "") {
+      writer.uint32(10).string(message.prefix);
+    }
+    if (message.limit !== 0) {
+      writer.uint32(16).int32(message.limit);
+    }
+    if (message.options !== undefined) {
+      LinkOptions.encode(message.options, writer.uint32(26).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): SearchEntitiesRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseSearchEntitiesRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.prefix = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.limit = reader.int32();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.options = LinkOptions.decode(reader, reader.uint32());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create<I extends Exact<DeepPartial<SearchEntitiesRequest>, I>>(base?: I): SearchEntitiesRequest {
+    return SearchEntitiesRequest.fromPartial(base ?? ({} as any));
+  },
+  fromPartial<I extends Exact<DeepPartial<SearchEntitiesRequest>, I>>(object: I): SearchEntitiesRequest {
+    const message = createBaseSearchEntitiesRequest();
+    message.prefix = object.prefix ?? "";
+    message.limit = object.limit ?? 0;
+    message.options = (object.options !== undefined && object.options !== null)
+      ? LinkOptions.fromPartial(object.options)
+      : undefined;
+    return message;
+  },
+};
+
+function createBaseSearchEntitiesResponse(): SearchEntitiesResponse {
+  return { entities: [] };
+}
+
+export const SearchEntitiesResponse: MessageFns<SearchEntitiesResponse> = {
+  encode(message: SearchEntitiesResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    for (const v of message.entities) {
+      Entity.encode(v!, writer.uint32(10).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): SearchEntitiesResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseSearchEntitiesResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.entities.push(Entity.decode(reader, reader.uint32()));
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create<I extends Exact<DeepPartial<SearchEntitiesResponse>, I>>(base?: I): SearchEntitiesResponse {
+    return SearchEntitiesResponse.fromPartial(base ?? ({} as any));
+  },
+  fromPartial<I extends Exact<DeepPartial<SearchEntitiesResponse>, I>>(object: I): SearchEntitiesResponse {
+    const message = createBaseSearchEntitiesResponse();
+    message.entities = object.entities?.map((e) => Entity.fromPartial(e)) || [];
     return message;
   },
 };
@@ -1056,7 +1842,7 @@ export const Mention: MessageFns<Mention> = {
 };
 
 function createBaseEntity(): Entity {
-  return { id: "", name: "", nerClass: "", url: "", attributes: {} };
+  return { id: "", name: "", nerClass: "", url: "", attributes: {}, qid: "", description: "", kb: "" };
 }
 
 export const Entity: MessageFns<Entity> = {
@@ -1076,6 +1862,15 @@ export const Entity: MessageFns<Entity> = {
     globalThis.Object.entries(message.attributes).forEach(([key, value]: [string, string]) => {
       Entity_AttributesEntry.encode({ key: key as any, value }, writer.uint32(42).fork()).join();
     });
+    if (message.qid !== "") {
+      writer.uint32(50).string(message.qid);
+    }
+    if (message.description !== "") {
+      writer.uint32(58).string(message.description);
+    }
+    if (message.kb !== "") {
+      writer.uint32(66).string(message.kb);
+    }
     return writer;
   },
 
@@ -1135,6 +1930,30 @@ export const Entity: MessageFns<Entity> = {
             }
             continue;
           }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.qid = reader.string();
+            continue;
+          }
+          case 7: {
+            if (tag !== 58) {
+              break;
+            }
+
+            message.description = reader.string();
+            continue;
+          }
+          case 8: {
+            if (tag !== 66) {
+              break;
+            }
+
+            message.kb = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1165,6 +1984,9 @@ export const Entity: MessageFns<Entity> = {
       },
       {},
     );
+    message.qid = object.qid ?? "";
+    message.description = object.description ?? "";
+    message.kb = object.kb ?? "";
     return message;
   },
 };
@@ -1621,6 +2443,9 @@ function createBaseGetInfoResponse(): GetInfoResponse {
     candidateSets: [],
     defaults: undefined,
     limits: undefined,
+    precision: "",
+    kbs: [],
+    workers: 0,
   };
 }
 
@@ -1652,6 +2477,15 @@ export const GetInfoResponse: MessageFns<GetInfoResponse> = {
     }
     if (message.limits !== undefined) {
       Limits.encode(message.limits, writer.uint32(74).fork()).join();
+    }
+    if (message.precision !== "") {
+      writer.uint32(82).string(message.precision);
+    }
+    for (const v of message.kbs) {
+      KbInfo.encode(v!, writer.uint32(90).fork()).join();
+    }
+    if (message.workers !== 0) {
+      writer.uint32(96).int32(message.workers);
     }
     return writer;
   },
@@ -1741,6 +2575,30 @@ export const GetInfoResponse: MessageFns<GetInfoResponse> = {
             message.limits = Limits.decode(reader, reader.uint32());
             continue;
           }
+          case 10: {
+            if (tag !== 82) {
+              break;
+            }
+
+            message.precision = reader.string();
+            continue;
+          }
+          case 11: {
+            if (tag !== 90) {
+              break;
+            }
+
+            message.kbs.push(KbInfo.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 12: {
+            if (tag !== 96) {
+              break;
+            }
+
+            message.workers = reader.int32();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1771,6 +2629,100 @@ export const GetInfoResponse: MessageFns<GetInfoResponse> = {
     message.limits = (object.limits !== undefined && object.limits !== null)
       ? Limits.fromPartial(object.limits)
       : undefined;
+    message.precision = object.precision ?? "";
+    message.kbs = object.kbs?.map((e) => KbInfo.fromPartial(e)) || [];
+    message.workers = object.workers ?? 0;
+    return message;
+  },
+};
+
+function createBaseKbInfo(): KbInfo {
+  return { name: "", version: "", entityCount: 0, columns: [] };
+}
+
+export const KbInfo: MessageFns<KbInfo> = {
+  encode(message: KbInfo, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.name !== "") {
+      writer.uint32(10).string(message.name);
+    }
+    if (message.version !== "") {
+      writer.uint32(18).string(message.version);
+    }
+    if (message.entityCount !== 0) {
+      writer.uint32(24).int64(message.entityCount);
+    }
+    for (const v of message.columns) {
+      writer.uint32(34).string(v!);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): KbInfo {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseKbInfo();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.name = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.version = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 24) {
+              break;
+            }
+
+            message.entityCount = longToNumber(reader.int64());
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.columns.push(reader.string());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create<I extends Exact<DeepPartial<KbInfo>, I>>(base?: I): KbInfo {
+    return KbInfo.fromPartial(base ?? ({} as any));
+  },
+  fromPartial<I extends Exact<DeepPartial<KbInfo>, I>>(object: I): KbInfo {
+    const message = createBaseKbInfo();
+    message.name = object.name ?? "";
+    message.version = object.version ?? "";
+    message.entityCount = object.entityCount ?? 0;
+    message.columns = object.columns?.map((e) => e) || [];
     return message;
   },
 };
@@ -1786,6 +2738,9 @@ function createBaseLimits(): Limits {
     maxPendingBytes: 0,
     maxStreamRequests: 0,
     batchTokens: 0,
+    maxBatchDocuments: 0,
+    maxEntityIds: 0,
+    maxSearchResults: 0,
   };
 }
 
@@ -1817,6 +2772,15 @@ export const Limits: MessageFns<Limits> = {
     }
     if (message.batchTokens !== 0) {
       writer.uint32(72).int32(message.batchTokens);
+    }
+    if (message.maxBatchDocuments !== 0) {
+      writer.uint32(80).int32(message.maxBatchDocuments);
+    }
+    if (message.maxEntityIds !== 0) {
+      writer.uint32(88).int32(message.maxEntityIds);
+    }
+    if (message.maxSearchResults !== 0) {
+      writer.uint32(96).int32(message.maxSearchResults);
     }
     return writer;
   },
@@ -1906,6 +2870,30 @@ export const Limits: MessageFns<Limits> = {
             message.batchTokens = reader.int32();
             continue;
           }
+          case 10: {
+            if (tag !== 80) {
+              break;
+            }
+
+            message.maxBatchDocuments = reader.int32();
+            continue;
+          }
+          case 11: {
+            if (tag !== 88) {
+              break;
+            }
+
+            message.maxEntityIds = reader.int32();
+            continue;
+          }
+          case 12: {
+            if (tag !== 96) {
+              break;
+            }
+
+            message.maxSearchResults = reader.int32();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1932,6 +2920,9 @@ export const Limits: MessageFns<Limits> = {
     message.maxPendingBytes = object.maxPendingBytes ?? 0;
     message.maxStreamRequests = object.maxStreamRequests ?? 0;
     message.batchTokens = object.batchTokens ?? 0;
+    message.maxBatchDocuments = object.maxBatchDocuments ?? 0;
+    message.maxEntityIds = object.maxEntityIds ?? 0;
+    message.maxSearchResults = object.maxSearchResults ?? 0;
     return message;
   },
 };
@@ -1967,6 +2958,41 @@ export const LinkerServiceService = {
     responseSerialize: (value: LinkResponse): Buffer => Buffer.from(LinkResponse.encode(value).finish()),
     responseDeserialize: (value: Buffer): LinkResponse => LinkResponse.decode(value),
   },
+  /**
+   * Links many texts together, and answers them in order. A text that fails gets a response with
+   * `error`. What concerns the whole call, such as a full server, fails it as in LinkText.
+   */
+  linkBatch: {
+    path: "/nerlink.v1.LinkerService/LinkBatch" as const,
+    requestStream: false as const,
+    responseStream: false as const,
+    requestSerialize: (value: LinkBatchRequest): Buffer => Buffer.from(LinkBatchRequest.encode(value).finish()),
+    requestDeserialize: (value: Buffer): LinkBatchRequest => LinkBatchRequest.decode(value),
+    responseSerialize: (value: LinkBatchResponse): Buffer => Buffer.from(LinkBatchResponse.encode(value).finish()),
+    responseDeserialize: (value: Buffer): LinkBatchResponse => LinkBatchResponse.decode(value),
+  },
+  /** Looks entities up by id or Wikidata QID. It fails as LinkText does. */
+  getEntities: {
+    path: "/nerlink.v1.LinkerService/GetEntities" as const,
+    requestStream: false as const,
+    responseStream: false as const,
+    requestSerialize: (value: GetEntitiesRequest): Buffer => Buffer.from(GetEntitiesRequest.encode(value).finish()),
+    requestDeserialize: (value: Buffer): GetEntitiesRequest => GetEntitiesRequest.decode(value),
+    responseSerialize: (value: GetEntitiesResponse): Buffer => Buffer.from(GetEntitiesResponse.encode(value).finish()),
+    responseDeserialize: (value: Buffer): GetEntitiesResponse => GetEntitiesResponse.decode(value),
+  },
+  /** Finds entities by the start of a name, for a type-ahead box. It fails as LinkText does. */
+  searchEntities: {
+    path: "/nerlink.v1.LinkerService/SearchEntities" as const,
+    requestStream: false as const,
+    responseStream: false as const,
+    requestSerialize: (value: SearchEntitiesRequest): Buffer =>
+      Buffer.from(SearchEntitiesRequest.encode(value).finish()),
+    requestDeserialize: (value: Buffer): SearchEntitiesRequest => SearchEntitiesRequest.decode(value),
+    responseSerialize: (value: SearchEntitiesResponse): Buffer =>
+      Buffer.from(SearchEntitiesResponse.encode(value).finish()),
+    responseDeserialize: (value: Buffer): SearchEntitiesResponse => SearchEntitiesResponse.decode(value),
+  },
   /** Tells what is being served, and within which limits. */
   getInfo: {
     path: "/nerlink.v1.LinkerService/GetInfo" as const,
@@ -1992,6 +3018,15 @@ export interface LinkerServiceServer extends UntypedServiceImplementation {
    * `nerlink-reason`. A full server answers RESOURCE_EXHAUSTED at once.
    */
   linkText: handleUnaryCall<LinkRequest, LinkResponse>;
+  /**
+   * Links many texts together, and answers them in order. A text that fails gets a response with
+   * `error`. What concerns the whole call, such as a full server, fails it as in LinkText.
+   */
+  linkBatch: handleUnaryCall<LinkBatchRequest, LinkBatchResponse>;
+  /** Looks entities up by id or Wikidata QID. It fails as LinkText does. */
+  getEntities: handleUnaryCall<GetEntitiesRequest, GetEntitiesResponse>;
+  /** Finds entities by the start of a name, for a type-ahead box. It fails as LinkText does. */
+  searchEntities: handleUnaryCall<SearchEntitiesRequest, SearchEntitiesResponse>;
   /** Tells what is being served, and within which limits. */
   getInfo: handleUnaryCall<GetInfoRequest, GetInfoResponse>;
 }
@@ -2024,6 +3059,57 @@ export interface LinkerServiceClient extends Client {
     metadata: Metadata,
     options: Partial<CallOptions>,
     callback: (error: ServiceError | null, response: LinkResponse) => void,
+  ): ClientUnaryCall;
+  /**
+   * Links many texts together, and answers them in order. A text that fails gets a response with
+   * `error`. What concerns the whole call, such as a full server, fails it as in LinkText.
+   */
+  linkBatch(
+    request: LinkBatchRequest,
+    callback: (error: ServiceError | null, response: LinkBatchResponse) => void,
+  ): ClientUnaryCall;
+  linkBatch(
+    request: LinkBatchRequest,
+    metadata: Metadata,
+    callback: (error: ServiceError | null, response: LinkBatchResponse) => void,
+  ): ClientUnaryCall;
+  linkBatch(
+    request: LinkBatchRequest,
+    metadata: Metadata,
+    options: Partial<CallOptions>,
+    callback: (error: ServiceError | null, response: LinkBatchResponse) => void,
+  ): ClientUnaryCall;
+  /** Looks entities up by id or Wikidata QID. It fails as LinkText does. */
+  getEntities(
+    request: GetEntitiesRequest,
+    callback: (error: ServiceError | null, response: GetEntitiesResponse) => void,
+  ): ClientUnaryCall;
+  getEntities(
+    request: GetEntitiesRequest,
+    metadata: Metadata,
+    callback: (error: ServiceError | null, response: GetEntitiesResponse) => void,
+  ): ClientUnaryCall;
+  getEntities(
+    request: GetEntitiesRequest,
+    metadata: Metadata,
+    options: Partial<CallOptions>,
+    callback: (error: ServiceError | null, response: GetEntitiesResponse) => void,
+  ): ClientUnaryCall;
+  /** Finds entities by the start of a name, for a type-ahead box. It fails as LinkText does. */
+  searchEntities(
+    request: SearchEntitiesRequest,
+    callback: (error: ServiceError | null, response: SearchEntitiesResponse) => void,
+  ): ClientUnaryCall;
+  searchEntities(
+    request: SearchEntitiesRequest,
+    metadata: Metadata,
+    callback: (error: ServiceError | null, response: SearchEntitiesResponse) => void,
+  ): ClientUnaryCall;
+  searchEntities(
+    request: SearchEntitiesRequest,
+    metadata: Metadata,
+    options: Partial<CallOptions>,
+    callback: (error: ServiceError | null, response: SearchEntitiesResponse) => void,
   ): ClientUnaryCall;
   /** Tells what is being served, and within which limits. */
   getInfo(

@@ -51,18 +51,20 @@ MARKUP_MARKDOWN: Markup
 MARKUP_NONE: Markup
 
 class LinkRequest(_message.Message):
-    __slots__ = ("id", "text", "given_spans", "offset_unit", "options")
+    __slots__ = ("id", "text", "given_spans", "offset_unit", "options", "context")
     ID_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
     GIVEN_SPANS_FIELD_NUMBER: _ClassVar[int]
     OFFSET_UNIT_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    CONTEXT_FIELD_NUMBER: _ClassVar[int]
     id: str
     text: str
     given_spans: SpanList
     offset_unit: OffsetUnit
     options: LinkOptions
-    def __init__(self, id: _Optional[str] = ..., text: _Optional[str] = ..., given_spans: _Optional[_Union[SpanList, _Mapping]] = ..., offset_unit: _Optional[_Union[OffsetUnit, str]] = ..., options: _Optional[_Union[LinkOptions, _Mapping]] = ...) -> None: ...
+    context: str
+    def __init__(self, id: _Optional[str] = ..., text: _Optional[str] = ..., given_spans: _Optional[_Union[SpanList, _Mapping]] = ..., offset_unit: _Optional[_Union[OffsetUnit, str]] = ..., options: _Optional[_Union[LinkOptions, _Mapping]] = ..., context: _Optional[str] = ...) -> None: ...
 
 class SpanList(_message.Message):
     __slots__ = ("spans",)
@@ -79,7 +81,14 @@ class Span(_message.Message):
     def __init__(self, start: _Optional[int] = ..., end: _Optional[int] = ...) -> None: ...
 
 class LinkOptions(_message.Message):
-    __slots__ = ("min_confidence", "top_k", "candidates", "candidate_set", "classes", "class_filter", "class_decoding", "class_threshold", "class_top_k", "explain", "markup")
+    __slots__ = ("min_confidence", "top_k", "candidates", "candidate_set", "classes", "class_filter", "class_decoding", "class_threshold", "class_top_k", "explain", "markup", "kbs", "where", "descriptions")
+    class WhereEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: ValueList
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[ValueList, _Mapping]] = ...) -> None: ...
     MIN_CONFIDENCE_FIELD_NUMBER: _ClassVar[int]
     TOP_K_FIELD_NUMBER: _ClassVar[int]
     CANDIDATES_FIELD_NUMBER: _ClassVar[int]
@@ -91,6 +100,9 @@ class LinkOptions(_message.Message):
     CLASS_TOP_K_FIELD_NUMBER: _ClassVar[int]
     EXPLAIN_FIELD_NUMBER: _ClassVar[int]
     MARKUP_FIELD_NUMBER: _ClassVar[int]
+    KBS_FIELD_NUMBER: _ClassVar[int]
+    WHERE_FIELD_NUMBER: _ClassVar[int]
+    DESCRIPTIONS_FIELD_NUMBER: _ClassVar[int]
     min_confidence: float
     top_k: int
     candidates: CandidateMode
@@ -102,7 +114,16 @@ class LinkOptions(_message.Message):
     class_top_k: int
     explain: bool
     markup: Markup
-    def __init__(self, min_confidence: _Optional[float] = ..., top_k: _Optional[int] = ..., candidates: _Optional[_Union[CandidateMode, str]] = ..., candidate_set: _Optional[str] = ..., classes: _Optional[_Union[ClassList, _Mapping]] = ..., class_filter: bool = ..., class_decoding: _Optional[_Union[ClassDecoding, str]] = ..., class_threshold: _Optional[float] = ..., class_top_k: _Optional[int] = ..., explain: bool = ..., markup: _Optional[_Union[Markup, str]] = ...) -> None: ...
+    kbs: _containers.RepeatedScalarFieldContainer[str]
+    where: _containers.MessageMap[str, ValueList]
+    descriptions: bool
+    def __init__(self, min_confidence: _Optional[float] = ..., top_k: _Optional[int] = ..., candidates: _Optional[_Union[CandidateMode, str]] = ..., candidate_set: _Optional[str] = ..., classes: _Optional[_Union[ClassList, _Mapping]] = ..., class_filter: bool = ..., class_decoding: _Optional[_Union[ClassDecoding, str]] = ..., class_threshold: _Optional[float] = ..., class_top_k: _Optional[int] = ..., explain: bool = ..., markup: _Optional[_Union[Markup, str]] = ..., kbs: _Optional[_Iterable[str]] = ..., where: _Optional[_Mapping[str, ValueList]] = ..., descriptions: bool = ...) -> None: ...
+
+class ValueList(_message.Message):
+    __slots__ = ("values",)
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    values: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, values: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ClassList(_message.Message):
     __slots__ = ("names",)
@@ -111,18 +132,73 @@ class ClassList(_message.Message):
     def __init__(self, names: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class LinkResponse(_message.Message):
-    __slots__ = ("id", "mentions", "error", "model_version", "kb_version")
+    __slots__ = ("id", "mentions", "error", "model_version", "kb_version", "kb_versions")
+    class KbVersionsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     ID_FIELD_NUMBER: _ClassVar[int]
     MENTIONS_FIELD_NUMBER: _ClassVar[int]
     ERROR_FIELD_NUMBER: _ClassVar[int]
     MODEL_VERSION_FIELD_NUMBER: _ClassVar[int]
     KB_VERSION_FIELD_NUMBER: _ClassVar[int]
+    KB_VERSIONS_FIELD_NUMBER: _ClassVar[int]
     id: str
     mentions: _containers.RepeatedCompositeFieldContainer[Mention]
     error: Error
     model_version: str
     kb_version: str
-    def __init__(self, id: _Optional[str] = ..., mentions: _Optional[_Iterable[_Union[Mention, _Mapping]]] = ..., error: _Optional[_Union[Error, _Mapping]] = ..., model_version: _Optional[str] = ..., kb_version: _Optional[str] = ...) -> None: ...
+    kb_versions: _containers.ScalarMap[str, str]
+    def __init__(self, id: _Optional[str] = ..., mentions: _Optional[_Iterable[_Union[Mention, _Mapping]]] = ..., error: _Optional[_Union[Error, _Mapping]] = ..., model_version: _Optional[str] = ..., kb_version: _Optional[str] = ..., kb_versions: _Optional[_Mapping[str, str]] = ...) -> None: ...
+
+class LinkBatchRequest(_message.Message):
+    __slots__ = ("documents", "options")
+    DOCUMENTS_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    documents: _containers.RepeatedCompositeFieldContainer[LinkRequest]
+    options: LinkOptions
+    def __init__(self, documents: _Optional[_Iterable[_Union[LinkRequest, _Mapping]]] = ..., options: _Optional[_Union[LinkOptions, _Mapping]] = ...) -> None: ...
+
+class LinkBatchResponse(_message.Message):
+    __slots__ = ("documents",)
+    DOCUMENTS_FIELD_NUMBER: _ClassVar[int]
+    documents: _containers.RepeatedCompositeFieldContainer[LinkResponse]
+    def __init__(self, documents: _Optional[_Iterable[_Union[LinkResponse, _Mapping]]] = ...) -> None: ...
+
+class GetEntitiesRequest(_message.Message):
+    __slots__ = ("ids", "options")
+    IDS_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    ids: _containers.RepeatedScalarFieldContainer[str]
+    options: LinkOptions
+    def __init__(self, ids: _Optional[_Iterable[str]] = ..., options: _Optional[_Union[LinkOptions, _Mapping]] = ...) -> None: ...
+
+class GetEntitiesResponse(_message.Message):
+    __slots__ = ("entities", "unknown_ids")
+    ENTITIES_FIELD_NUMBER: _ClassVar[int]
+    UNKNOWN_IDS_FIELD_NUMBER: _ClassVar[int]
+    entities: _containers.RepeatedCompositeFieldContainer[Entity]
+    unknown_ids: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, entities: _Optional[_Iterable[_Union[Entity, _Mapping]]] = ..., unknown_ids: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class SearchEntitiesRequest(_message.Message):
+    __slots__ = ("prefix", "limit", "options")
+    PREFIX_FIELD_NUMBER: _ClassVar[int]
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    prefix: str
+    limit: int
+    options: LinkOptions
+    def __init__(self, prefix: _Optional[str] = ..., limit: _Optional[int] = ..., options: _Optional[_Union[LinkOptions, _Mapping]] = ...) -> None: ...
+
+class SearchEntitiesResponse(_message.Message):
+    __slots__ = ("entities",)
+    ENTITIES_FIELD_NUMBER: _ClassVar[int]
+    entities: _containers.RepeatedCompositeFieldContainer[Entity]
+    def __init__(self, entities: _Optional[_Iterable[_Union[Entity, _Mapping]]] = ...) -> None: ...
 
 class Mention(_message.Message):
     __slots__ = ("start", "end", "text", "entity", "confidence", "ner_class", "predicted_class", "candidates", "found_by")
@@ -147,7 +223,7 @@ class Mention(_message.Message):
     def __init__(self, start: _Optional[int] = ..., end: _Optional[int] = ..., text: _Optional[str] = ..., entity: _Optional[_Union[Entity, _Mapping]] = ..., confidence: _Optional[float] = ..., ner_class: _Optional[str] = ..., predicted_class: _Optional[str] = ..., candidates: _Optional[_Iterable[_Union[Candidate, _Mapping]]] = ..., found_by: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Entity(_message.Message):
-    __slots__ = ("id", "name", "ner_class", "url", "attributes")
+    __slots__ = ("id", "name", "ner_class", "url", "attributes", "qid", "description", "kb")
     class AttributesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -160,12 +236,18 @@ class Entity(_message.Message):
     NER_CLASS_FIELD_NUMBER: _ClassVar[int]
     URL_FIELD_NUMBER: _ClassVar[int]
     ATTRIBUTES_FIELD_NUMBER: _ClassVar[int]
+    QID_FIELD_NUMBER: _ClassVar[int]
+    DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
+    KB_FIELD_NUMBER: _ClassVar[int]
     id: str
     name: str
     ner_class: str
     url: str
     attributes: _containers.ScalarMap[str, str]
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., ner_class: _Optional[str] = ..., url: _Optional[str] = ..., attributes: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    qid: str
+    description: str
+    kb: str
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., ner_class: _Optional[str] = ..., url: _Optional[str] = ..., attributes: _Optional[_Mapping[str, str]] = ..., qid: _Optional[str] = ..., description: _Optional[str] = ..., kb: _Optional[str] = ...) -> None: ...
 
 class Candidate(_message.Message):
     __slots__ = ("entity", "confidence", "explanation")
@@ -211,7 +293,7 @@ class GetInfoRequest(_message.Message):
     def __init__(self) -> None: ...
 
 class GetInfoResponse(_message.Message):
-    __slots__ = ("server_version", "model_version", "kb_version", "entity_count", "device", "classes", "candidate_sets", "defaults", "limits")
+    __slots__ = ("server_version", "model_version", "kb_version", "entity_count", "device", "classes", "candidate_sets", "defaults", "limits", "precision", "kbs", "workers")
     SERVER_VERSION_FIELD_NUMBER: _ClassVar[int]
     MODEL_VERSION_FIELD_NUMBER: _ClassVar[int]
     KB_VERSION_FIELD_NUMBER: _ClassVar[int]
@@ -221,6 +303,9 @@ class GetInfoResponse(_message.Message):
     CANDIDATE_SETS_FIELD_NUMBER: _ClassVar[int]
     DEFAULTS_FIELD_NUMBER: _ClassVar[int]
     LIMITS_FIELD_NUMBER: _ClassVar[int]
+    PRECISION_FIELD_NUMBER: _ClassVar[int]
+    KBS_FIELD_NUMBER: _ClassVar[int]
+    WORKERS_FIELD_NUMBER: _ClassVar[int]
     server_version: str
     model_version: str
     kb_version: str
@@ -230,10 +315,25 @@ class GetInfoResponse(_message.Message):
     candidate_sets: _containers.RepeatedScalarFieldContainer[str]
     defaults: LinkOptions
     limits: Limits
-    def __init__(self, server_version: _Optional[str] = ..., model_version: _Optional[str] = ..., kb_version: _Optional[str] = ..., entity_count: _Optional[int] = ..., device: _Optional[str] = ..., classes: _Optional[_Iterable[str]] = ..., candidate_sets: _Optional[_Iterable[str]] = ..., defaults: _Optional[_Union[LinkOptions, _Mapping]] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ...) -> None: ...
+    precision: str
+    kbs: _containers.RepeatedCompositeFieldContainer[KbInfo]
+    workers: int
+    def __init__(self, server_version: _Optional[str] = ..., model_version: _Optional[str] = ..., kb_version: _Optional[str] = ..., entity_count: _Optional[int] = ..., device: _Optional[str] = ..., classes: _Optional[_Iterable[str]] = ..., candidate_sets: _Optional[_Iterable[str]] = ..., defaults: _Optional[_Union[LinkOptions, _Mapping]] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ..., precision: _Optional[str] = ..., kbs: _Optional[_Iterable[_Union[KbInfo, _Mapping]]] = ..., workers: _Optional[int] = ...) -> None: ...
+
+class KbInfo(_message.Message):
+    __slots__ = ("name", "version", "entity_count", "columns")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    ENTITY_COUNT_FIELD_NUMBER: _ClassVar[int]
+    COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    version: str
+    entity_count: int
+    columns: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, name: _Optional[str] = ..., version: _Optional[str] = ..., entity_count: _Optional[int] = ..., columns: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Limits(_message.Message):
-    __slots__ = ("max_text_chars", "max_spans", "max_span_chars", "max_top_k", "max_request_bytes", "max_pending_requests", "max_pending_bytes", "max_stream_requests", "batch_tokens")
+    __slots__ = ("max_text_chars", "max_spans", "max_span_chars", "max_top_k", "max_request_bytes", "max_pending_requests", "max_pending_bytes", "max_stream_requests", "batch_tokens", "max_batch_documents", "max_entity_ids", "max_search_results")
     MAX_TEXT_CHARS_FIELD_NUMBER: _ClassVar[int]
     MAX_SPANS_FIELD_NUMBER: _ClassVar[int]
     MAX_SPAN_CHARS_FIELD_NUMBER: _ClassVar[int]
@@ -243,6 +343,9 @@ class Limits(_message.Message):
     MAX_PENDING_BYTES_FIELD_NUMBER: _ClassVar[int]
     MAX_STREAM_REQUESTS_FIELD_NUMBER: _ClassVar[int]
     BATCH_TOKENS_FIELD_NUMBER: _ClassVar[int]
+    MAX_BATCH_DOCUMENTS_FIELD_NUMBER: _ClassVar[int]
+    MAX_ENTITY_IDS_FIELD_NUMBER: _ClassVar[int]
+    MAX_SEARCH_RESULTS_FIELD_NUMBER: _ClassVar[int]
     max_text_chars: int
     max_spans: int
     max_span_chars: int
@@ -252,4 +355,7 @@ class Limits(_message.Message):
     max_pending_bytes: int
     max_stream_requests: int
     batch_tokens: int
-    def __init__(self, max_text_chars: _Optional[int] = ..., max_spans: _Optional[int] = ..., max_span_chars: _Optional[int] = ..., max_top_k: _Optional[int] = ..., max_request_bytes: _Optional[int] = ..., max_pending_requests: _Optional[int] = ..., max_pending_bytes: _Optional[int] = ..., max_stream_requests: _Optional[int] = ..., batch_tokens: _Optional[int] = ...) -> None: ...
+    max_batch_documents: int
+    max_entity_ids: int
+    max_search_results: int
+    def __init__(self, max_text_chars: _Optional[int] = ..., max_spans: _Optional[int] = ..., max_span_chars: _Optional[int] = ..., max_top_k: _Optional[int] = ..., max_request_bytes: _Optional[int] = ..., max_pending_requests: _Optional[int] = ..., max_pending_bytes: _Optional[int] = ..., max_stream_requests: _Optional[int] = ..., batch_tokens: _Optional[int] = ..., max_batch_documents: _Optional[int] = ..., max_entity_ids: _Optional[int] = ..., max_search_results: _Optional[int] = ...) -> None: ...

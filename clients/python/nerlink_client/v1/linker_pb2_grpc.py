@@ -45,6 +45,21 @@ class LinkerServiceStub(object):
                 request_serializer=nerlink_dot_v1_dot_linker__pb2.LinkRequest.SerializeToString,
                 response_deserializer=nerlink_dot_v1_dot_linker__pb2.LinkResponse.FromString,
                 _registered_method=True)
+        self.LinkBatch = channel.unary_unary(
+                '/nerlink.v1.LinkerService/LinkBatch',
+                request_serializer=nerlink_dot_v1_dot_linker__pb2.LinkBatchRequest.SerializeToString,
+                response_deserializer=nerlink_dot_v1_dot_linker__pb2.LinkBatchResponse.FromString,
+                _registered_method=True)
+        self.GetEntities = channel.unary_unary(
+                '/nerlink.v1.LinkerService/GetEntities',
+                request_serializer=nerlink_dot_v1_dot_linker__pb2.GetEntitiesRequest.SerializeToString,
+                response_deserializer=nerlink_dot_v1_dot_linker__pb2.GetEntitiesResponse.FromString,
+                _registered_method=True)
+        self.SearchEntities = channel.unary_unary(
+                '/nerlink.v1.LinkerService/SearchEntities',
+                request_serializer=nerlink_dot_v1_dot_linker__pb2.SearchEntitiesRequest.SerializeToString,
+                response_deserializer=nerlink_dot_v1_dot_linker__pb2.SearchEntitiesResponse.FromString,
+                _registered_method=True)
         self.GetInfo = channel.unary_unary(
                 '/nerlink.v1.LinkerService/GetInfo',
                 request_serializer=nerlink_dot_v1_dot_linker__pb2.GetInfoRequest.SerializeToString,
@@ -74,6 +89,28 @@ class LinkerServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def LinkBatch(self, request, context):
+        """Links many texts together, and answers them in order. A text that fails gets a response with
+        `error`. What concerns the whole call, such as a full server, fails it as in LinkText.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetEntities(self, request, context):
+        """Looks entities up by id or Wikidata QID. It fails as LinkText does.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SearchEntities(self, request, context):
+        """Finds entities by the start of a name, for a type-ahead box. It fails as LinkText does.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetInfo(self, request, context):
         """Tells what is being served, and within which limits.
         """
@@ -93,6 +130,21 @@ def add_LinkerServiceServicer_to_server(servicer, server):
                     servicer.LinkText,
                     request_deserializer=nerlink_dot_v1_dot_linker__pb2.LinkRequest.FromString,
                     response_serializer=nerlink_dot_v1_dot_linker__pb2.LinkResponse.SerializeToString,
+            ),
+            'LinkBatch': grpc.unary_unary_rpc_method_handler(
+                    servicer.LinkBatch,
+                    request_deserializer=nerlink_dot_v1_dot_linker__pb2.LinkBatchRequest.FromString,
+                    response_serializer=nerlink_dot_v1_dot_linker__pb2.LinkBatchResponse.SerializeToString,
+            ),
+            'GetEntities': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetEntities,
+                    request_deserializer=nerlink_dot_v1_dot_linker__pb2.GetEntitiesRequest.FromString,
+                    response_serializer=nerlink_dot_v1_dot_linker__pb2.GetEntitiesResponse.SerializeToString,
+            ),
+            'SearchEntities': grpc.unary_unary_rpc_method_handler(
+                    servicer.SearchEntities,
+                    request_deserializer=nerlink_dot_v1_dot_linker__pb2.SearchEntitiesRequest.FromString,
+                    response_serializer=nerlink_dot_v1_dot_linker__pb2.SearchEntitiesResponse.SerializeToString,
             ),
             'GetInfo': grpc.unary_unary_rpc_method_handler(
                     servicer.GetInfo,
@@ -155,6 +207,87 @@ class LinkerService(object):
             '/nerlink.v1.LinkerService/LinkText',
             nerlink_dot_v1_dot_linker__pb2.LinkRequest.SerializeToString,
             nerlink_dot_v1_dot_linker__pb2.LinkResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def LinkBatch(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/nerlink.v1.LinkerService/LinkBatch',
+            nerlink_dot_v1_dot_linker__pb2.LinkBatchRequest.SerializeToString,
+            nerlink_dot_v1_dot_linker__pb2.LinkBatchResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetEntities(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/nerlink.v1.LinkerService/GetEntities',
+            nerlink_dot_v1_dot_linker__pb2.GetEntitiesRequest.SerializeToString,
+            nerlink_dot_v1_dot_linker__pb2.GetEntitiesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SearchEntities(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/nerlink.v1.LinkerService/SearchEntities',
+            nerlink_dot_v1_dot_linker__pb2.SearchEntitiesRequest.SerializeToString,
+            nerlink_dot_v1_dot_linker__pb2.SearchEntitiesResponse.FromString,
             options,
             channel_credentials,
             insecure,
