@@ -1,6 +1,7 @@
 """The page at `/`, in Chromium, against the real server."""
 
 import shutil
+from functools import partial
 from urllib.request import urlopen
 
 import pytest
@@ -10,6 +11,7 @@ from nerlink import Linker, LinkOptions
 from nerlink.entities import Entity
 from nerlink.kb.build.whole import build_kb
 from nerlink.limits import MAX_TEXT_CHARS
+from nerlink.pipeline.explain import PARTS
 from nerlink_server.background import BackgroundServer
 from nerlink_server.settings import ServerSettings
 
@@ -87,13 +89,13 @@ def test_names_show_with_their_classes_links_and_candidates(visit, server, linke
 
     explanation = georgia.candidates[0].explanation
     page.locator("summary").first.click()
-    sources, nearest, score, parts = page.locator("details[open] dd").all_inner_texts()[-4:]
+    sources, nearest, score = page.locator("details[open] dd").all_inner_texts()[-3:]
     assert (sources, nearest) == (", ".join(explanation.sources), explanation.matched_name)
-    assert float(score) == pytest.approx(explanation.score, abs=0.1)
-    assert {part.split()[0] for part in parts.split(", ")} == set(explanation.parts)
+    assert float(score.split()[0]) == pytest.approx(explanation.score, abs=0.1)
+    assert set(page.locator("details[open] th").all_inner_texts()) == set(explanation.parts)
 
     page.locator(".nil").click()
-    expect(page.locator("h2")).to_have_text("No link")
+    expect(page.locator("#details h2")).to_have_text("No link")
     assert link(page, "it rained all day.").count() == 0
     expect(page.locator("#details")).to_be_hidden()
 
@@ -102,7 +104,6 @@ def test_the_keyboard_is_enough(visit, server):
     page = visit(server)
     focused, press = page.locator(":focus"), page.keyboard.press
     expect(focused).to_have_id("text")
-    press("ControlOrMeta+a")
     page.keyboard.insert_text(TEXT)
     press("Control+Enter")
     expect(page.locator("#linked")).to_be_visible()
@@ -119,28 +120,106 @@ def test_the_keyboard_is_enough(visit, server):
         assert facts(page)["In the text"] == name
     press("Tab")
     expect(page.locator("h2 a")).to_be_focused()
-    for key in ("Tab", "Tab", "Enter"):
+    for key in ("Tab", "Tab", "Tab", "Tab", "Enter"):
         press(key)
     expect(page.locator("details dl").first).to_be_visible()
 
 
-def test_a_candidate_opens_to_its_explanation(visit, server):
-    explanation = {"sources": ["a", "b"], "matched_name": MARKUP, "score": 1.5, "parts": {"c": 4, "d": -2.5}}
+def test_classes_that_differ_and_the_parts_of_a_score_are_explained(visit, server):
+    parts = dict.fromkeys(PARTS, 0.1) | {"prior": -2.5, "name": 4}
+    explanation = {"sources": ["a", "b"], "matched_name": MARKUP, "score": 1.5, "parts": parts}
 
     def with_known_explanation(route):
         assert route.request.post_data_json["options"]["explain"]
         answer = route.fetch().json()
-        answer["mentions"][0]["found_by"] = ["tagger", "name"]
+        answer["mentions"][0] |= {"found_by": ["tagger", "name"], "predicted_class": "ORG"}
         answer["mentions"][0]["candidates"][0]["explanation"] = explanation
         route.fulfill(json=answer)
 
     page = visit(server)
     page.route("**/v1/link", with_known_explanation)
-    link(page, TEXT)
+    names = link(page, TEXT)
     assert facts(page)["Found by"] == "tagger, name"
+    assert facts(page)["Class"] == "LOC the entity's own, which wins"
+    assert facts(page)["Class by context"] == "ORG a guess from the text alone"
     page.locator("summary").first.click()
-    shown = page.locator("details[open] dd").all_inner_texts()
-    assert shown[-4:] == ["a, b", MARKUP, "+1.5", "c +4, d -2.5"]
+    *_, sources, nearest, score = page.locator("details[open] dd").all_inner_texts()
+    assert (sources, nearest) == ("a, b", MARKUP)
+    assert score.startswith("+1.5 log odds")
+    rows = [row.split("\t") for row in page.locator("details[open] tr").all_inner_texts()]
+    assert [row[:2] for row in rows[:2]] == [["name", "+4.0"], ["prior", "-2.5"]]
+    assert {name for name, _, meaning in rows if meaning} == set(PARTS)
+    names.last.click()
+    assert "Class by context" not in facts(page)
+
+
+@pytest.mark.parametrize("clicks_first", [False, True])
+def test_pasting_replaces_the_sample_but_not_the_users_text(visit, server, clicks_first):
+    page = visit(server)
+    page.context.grant_permissions(["clipboard-write"])
+    page.evaluate("navigator.clipboard.writeText('Oslo. ')")
+    if clicks_first:
+        page.locator("#text").click()
+    for expected in ("Oslo. ", "Oslo. Oslo. "):
+        page.keyboard.press("ControlOrMeta+v")
+        expect(page.locator("#text")).to_have_value(expected)
+
+
+def test_an_answer_is_marked_while_the_text_differs_from_it(visit, server):
+    page = visit(server)
+    stale, field = page.get_by_text("Out of date"), page.locator("#text")
+    link(page, TEXT)
+    expect(stale).to_be_hidden()
+    field.press("x")
+    expect(stale).to_be_visible()
+    field.press("Backspace")
+    expect(stale).to_be_hidden()
+    field.press("x")
+    link(page, "We flew to Oslo.")
+    expect(stale).to_be_hidden()
+
+
+def test_a_server_that_hangs_can_be_cancelled_and_is_given_up(visit, gated, start_gated):
+    page = visit(start_gated(http_port=0))
+    page.clock.install()
+    status, cancel = page.get_by_role("status"), page.get_by_role("button", name="Cancel")
+    for stop in (cancel.click, lambda: page.keyboard.press("Escape")):
+        submit(page, TEXT)
+        with page.expect_event("requestfailed"):
+            stop()
+        expect(status).to_have_text("Cancelled")
+        expect(cancel).to_be_hidden()
+
+    submit(page, TEXT)
+    page.clock.fast_forward(30_000)
+    expect(page.get_by_role("alert")).to_have_text("The server did not answer within 30 seconds.")
+    expect(cancel).to_be_hidden()
+
+    submit(page, TEXT)
+    page.locator("#text").fill("It was changed meanwhile.")
+    gated.gate.set()
+    expect(page.get_by_text("Out of date")).to_be_visible()
+
+
+def test_a_chosen_name_and_the_top_of_its_details_are_in_view(visit, server):
+    is_uncovered = """target => {
+        const { left, right, top, bottom } = target.getBoundingClientRect();
+        const topmost = [top + 1, bottom - 1].map(y => document.elementFromPoint((left + right) / 2, y));
+        return topmost.every(each => target.contains(each));
+    }"""
+    page = visit(server)
+    for width, height in ((1200, 500), (375, 667), (667, 375)):
+        page.set_viewport_size({"width": width, "height": height})
+        names = link(page, "We flew from Lisbon to Georgia.\n\n" * 12)
+        # A finger does not scroll a name into view before it taps.
+        steps = [partial(names.nth(number).dispatch_event, "click") for number in (3, 9, 23)]
+        steps += [partial(names.first.press, key) for key in ("ArrowUp", "Home", "ArrowDown", "End")]
+        for step in (lambda: None, *steps):
+            step()
+            assert page.locator("[aria-current]").evaluate(is_uncovered)
+            assert page.locator("#details h2").evaluate(is_uncovered)
+            page.locator("#details").evaluate("panel => panel.scrollTo(0, 1000)")
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
 def test_markup_stays_text_and_only_web_addresses_become_links(visit, linker, tmp_path):
@@ -156,7 +235,7 @@ def test_markup_stays_text_and_only_web_addresses_become_links(visit, linker, tm
         names = link(page, f"We flew from Lisbon to Oslo, then from Vienna to Madrid.\n{MARKUP}")
     for city in URL_OF_CITY:
         names.get_by_text(city).click()
-        expect(page.locator("h2")).to_have_text(f"{city} {MARKUP}")
+        expect(page.locator("#details h2")).to_have_text(f"{city} {MARKUP}")
         assert facts(page)[MARKUP] == MARKUP
         assert page.locator("h2 a").count() == (city == "Madrid")
         assert {a.get_attribute("href") for a in page.locator("a").all()} <= {URL_OF_CITY["Madrid"]}

@@ -1,14 +1,26 @@
-// Sends the text, and keeps track of the chosen name.
+// Sends the text, and says how that goes.
 
-import { mentionButton, mentionDetails } from "./views.js";
+import { byId } from "./elements.js";
+import { chosenKbs, offerKbs } from "./kbs.js";
+import { showAnswer } from "./result.js";
+import { TokenError, info, link } from "./server.js";
 
-const byId = (id) => document.getElementById(id);
-const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+const textArea = byId("text");
+const token = () => byId("token").value.trim();
+const question = () => JSON.stringify([textArea.value, chosenKbs()]);
 
-let mentions = [];
-let buttons = [];
-let chosen = 0;
 let pending = new AbortController();
+let answered = null;
+let knowsKbs = false;
+
+function selectSample() {
+  if (textArea.value === textArea.defaultValue) textArea.select();
+}
+
+// Also on pasting, as the click before it has undone the selection.
+selectSample();
+textArea.addEventListener("paste", selectSample);
+learnKbs();
 
 byId("form").addEventListener("submit", async (event) => {
   event.preventDefault();
@@ -16,82 +28,60 @@ byId("form").addEventListener("submit", async (event) => {
   const { signal } = (pending = new AbortController());
   byId("result").hidden = true;
   byId("error").textContent = "";
-  byId("status").textContent = "Linking…";
+  setStatus("Linking…", true);
   try {
-    show(await link(byId("text").value, byId("token").value.trim(), signal));
+    const asked = question();
+    const answer = await link(textArea.value, chosenKbs(), token(), signal);
+    setStatus(summary(answer.mentions));
+    answered = asked;
+    markStale();
+    showAnswer(answer);
+    learnKbs(); // a token may have come
   } catch (error) {
-    if (signal.aborted) return; // a later text has taken its place
-    byId("status").textContent = "";
+    if (signal.aborted) return; // it was cancelled, or a later text has taken its place
+    setStatus("");
     byId("error").textContent = error.message;
+    if (error instanceof TokenError) askForToken();
   }
 });
 
-byId("text").addEventListener("keydown", (event) => {
+byId("form").addEventListener("input", markStale);
+byId("cancel").addEventListener("click", cancel);
+
+addEventListener("keydown", (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) byId("form").requestSubmit();
+  if (event.key === "Escape" && !byId("cancel").hidden) cancel();
 });
 
-byId("linked").addEventListener("keydown", (event) => {
-  const [previous, next, last] = [chosen - 1, chosen + 1, buttons.length - 1];
-  const moves = { ArrowLeft: previous, ArrowUp: previous, ArrowRight: next, ArrowDown: next, Home: 0, End: last };
-  const position = moves[event.key];
-  if (!buttons[position] || event.altKey || event.ctrlKey || event.metaKey) return;
-  event.preventDefault();
-  choose(position);
-  buttons[position].focus();
-});
-
-async function link(text, token, signal) {
-  if (!text.trim()) throw new Error("There is no text to link.");
-  if (/[^!-~]/.test(token)) throw askForToken("A token is one word of printable ASCII.");
-  const response = await fetch("v1/link", {
-    method: "POST",
-    headers: { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) },
-    // JavaScript slices strings by UTF-16 units.
-    body: JSON.stringify({ text, offset_unit: "utf16", options: { top_k: 5, explain: true } }),
-    signal,
-  }).catch(() => {
-    throw new Error("The server cannot be reached.");
-  });
-  if (response.status === 401) {
-    throw askForToken(token ? "The server does not accept this token." : "This server needs a token.");
-  }
-  const answer = await response.json().catch(() => null); // a proxy may answer in HTML
-  if (response.ok && answer?.mentions) return answer;
-  throw new Error(`Not linked: ${answer?.error?.message ?? `unreadable answer with status ${response.status}`}.`);
+async function learnKbs() {
+  const known = knowsKbs ? null : await info(token()).catch(() => null); // linking tells what is wrong
+  if (!known || knowsKbs) return;
+  offerKbs(known.kbs.map(({ name }) => name), known.defaults.kbs);
+  knowsKbs = true;
 }
 
-function askForToken(message) {
+function cancel() {
+  pending.abort();
+  setStatus("Cancelled");
+}
+
+function setStatus(words, isWaiting = false) {
+  if (document.activeElement === byId("cancel")) byId("submit").focus();
+  byId("cancel").hidden = !isWaiting;
+  byId("status").textContent = words;
+}
+
+function markStale() {
+  byId("stale").hidden = answered === question();
+}
+
+function askForToken() {
   byId("token-field").hidden = false;
   byId("token").focus();
   byId("token").select();
-  return new Error(message);
 }
 
-function show(answer) {
-  mentions = answer.mentions;
-  buttons = mentions.map((mention) => mentionButton(answer.text.slice(mention.start, mention.end), mention));
-  const pieces = new DocumentFragment();
-  let end = 0;
-  mentions.forEach((mention, position) => {
-    buttons[position].addEventListener("click", () => choose(position));
-    pieces.append(answer.text.slice(end, mention.start), buttons[position]);
-    end = mention.end;
-  });
-  pieces.append(answer.text.slice(end));
-  byId("linked").replaceChildren(pieces);
-
-  const linked = mentions.filter((mention) => mention.entity !== null).length;
-  byId("status").textContent = `${count(mentions.length, "name")}, ${linked.toLocaleString("en")} linked`;
-  byId("versions").textContent = `Model ${answer.model_version}, knowledge base ${answer.kb_version}`;
-  byId("details").hidden = byId("hint").hidden = mentions.length === 0;
-  if (mentions.length) choose(0);
-  byId("result").hidden = false;
-}
-
-// Only the chosen name is a Tab stop, so that its details come next however many names there are.
-function choose(position) {
-  if (buttons[chosen]) Object.assign(buttons[chosen], { tabIndex: -1, ariaCurrent: null });
-  chosen = position;
-  Object.assign(buttons[chosen], { tabIndex: 0, ariaCurrent: "true" });
-  byId("details").replaceChildren(...mentionDetails(mentions[chosen]));
+function summary(mentions) {
+  const [all, linked] = [mentions, mentions.filter(({ entity }) => entity !== null)].map(({ length }) => length.toLocaleString("en"));
+  return `${all} ${mentions.length === 1 ? "name" : "names"}, ${linked} linked`;
 }

@@ -1,16 +1,15 @@
-"""Serves the page's files. They hold no data, so they need no token; the page asks POST /v1/link."""
+"""Serves the page's files. They hold no data, so they need no token; the page asks /v1 for that."""
 
 from functools import partial
 from importlib.resources import files
 
 from aiohttp import web
 
+_TYPE_OF_SUFFIX = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 _FILE_OF_PATH = {
-    "/": ("index.html", "text/html"),
-    "/page/page.css": ("page.css", "text/css"),
-    "/page/page.js": ("page.js", "text/javascript"),
-    "/page/views.js": ("views.js", "text/javascript"),
-    "/page/icon.svg": ("icon.svg", "image/svg+xml"),
+    "/" if file.name == "index.html" else f"/page/{file.name}": (file, content_type)
+    for file in files("nerlink_server.page").iterdir()
+    if (content_type := _TYPE_OF_SUFFIX.get(file.name.rpartition(".")[2]))
 }
 PAGE_PATHS = frozenset(_FILE_OF_PATH)
 
@@ -36,10 +35,9 @@ _HEADERS = {
 
 
 def page_routes() -> list[web.RouteDef]:
-    folder = files("nerlink_server.page")
     return [
-        web.get(path, partial(_serve, (folder / name).read_bytes(), content_type))
-        for path, (name, content_type) in _FILE_OF_PATH.items()
+        web.get(path, partial(_serve, file.read_bytes(), content_type))
+        for path, (file, content_type) in _FILE_OF_PATH.items()
     ]
 
 

@@ -1,6 +1,20 @@
-// Turns mentions into elements. Every string goes in as a text node, and never as HTML.
+// Turns mentions into elements.
+
+import { correct, correctionOf, kbOf, undo } from "./corrections.js";
+import { actionButton, classed, element } from "./elements.js";
 
 const HUE_OF_CLASS = new Map([["PER", 45], ["ORG", 215], ["LOC", 135], ["EVE", 330], ["MEDIA", 275]]);
+const MEANING_OF_PART = new Map([
+  ["base", "what a candidate gets that stands out in nothing"],
+  ["name", "how well the names agree"],
+  ["description", "the entity's other words in the text"],
+  ["vector", "how near the model puts the two"],
+  ["meaning", "how alike they are in meaning"],
+  ["class", "how well the entity's class fits"],
+  ["prior", "how often this name means it, and its fame"],
+  ["document", "the text's other names"],
+  ["detection", "whether the words read as a name here"],
+]);
 
 export function mentionButton(text, mention) {
   const button = coloured(element("button", text), mention.ner_class);
@@ -12,45 +26,69 @@ export function mentionButton(text, mention) {
 
 export function mentionDetails(mention) {
   const isNil = mention.entity === null;
+  const classesDiffer = mention.predicted_class !== mention.ner_class;
   const facts = [
     ["In the text", mention.text],
     ["Id", mention.entity],
-    ["Class", mention.ner_class],
-    ["Class by context", mention.predicted_class === mention.ner_class ? null : mention.predicted_class],
+    ["Knowledge base", mention.kb],
+    ["Class", classesDiffer ? noted(mention.ner_class, "the entity's own, which wins") : mention.ner_class],
+    ["Class by context", classesDiffer && noted(mention.predicted_class, "a guess from the text alone")],
     [isNil ? "Not in the knowledge base" : "Confidence", percent(mention.confidence)],
     ["Found by", mention.found_by?.join(", ")],
   ];
-  const parts = [element("h2", isNil ? "No link" : entityName(mention)), factList(facts)];
+  const parts = [element("h2", isNil ? "No link" : entityName(mention)), factList(facts), ...verdict(mention)];
   if (mention.attributes) parts.push(element("h3", "Attributes"), factList(Object.entries(mention.attributes)));
   if (mention.candidates?.length) {
-    parts.push(element("h3", "Candidates"), element("ol", ...mention.candidates.map(candidateItem)));
+    const items = mention.candidates.map((candidate) => candidateItem(candidate, mention));
+    parts.push(element("h3", "Candidates"), element("ol", ...items));
   }
   return parts;
 }
 
-function candidateItem(candidate) {
-  const bar = Object.assign(element("meter"), { value: candidate.confidence, ariaHidden: "true" });
-  const label = coloured(element("span", candidate.ner_class), candidate.ner_class);
-  label.className = "class";
-  const row = element("div", entityName(candidate), label, bar, element("span", percent(candidate.confidence)));
-  row.className = "candidate";
-
-  // Namesakes may differ in nothing but the id.
-  const summary = element("summary", candidate.entity === candidate.name ? "More" : candidate.entity);
-  const facts = [["URL", candidate.url], ...Object.entries(candidate.attributes ?? {})];
-  if (candidate.explanation) facts.push(...reasons(candidate.explanation));
-  return element("li", row, element("details", summary, factList(facts)));
+function verdict(mention) {
+  const correction = correctionOf(mention);
+  if (correction) {
+    const words = correction.pick ? ["Corrected to ", element("bdi", correction.pick.name)] : ["Marked as never to be linked"];
+    return [classed("verdict", "p", element("strong", ...words), actionButton("Undo", () => undo(correction)))];
+  }
+  if (mention.entity === null) return [];
+  return [classed("verdict", "p", actionButton("Wrong: never link this text", () => correct(mention, null)))];
 }
 
-function reasons({ sources, matched_name, score, parts }) {
-  const signed = (number) => number.toLocaleString("en", { signDisplay: "exceptZero", maximumFractionDigits: 1 });
-  const largestFirst = Object.entries(parts).sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]));
-  return [
+function candidateItem(candidate, mention) {
+  const bar = Object.assign(element("meter"), { value: candidate.confidence, ariaHidden: "true" });
+  const label = coloured(classed("class", "span", candidate.ner_class), candidate.ner_class);
+  const pick = actionButton("Pick", () => correct(mention, candidate), `Pick ${candidate.name} (${candidate.entity})`);
+  const picked = correctionOf(mention)?.pick;
+  pick.disabled = picked?.entity === candidate.entity && kbOf(picked) === kbOf(candidate);
+  const row = classed("candidate", "div", entityName(candidate), label, bar, classed("number", "span", percent(candidate.confidence)), pick);
+
+  // Namesakes may differ in nothing but the id.
+  const marks = [candidate.kb, candidate.entity !== candidate.name && candidate.entity].filter(Boolean);
+  const facts = [["URL", candidate.url], ...Object.entries(candidate.attributes ?? {})];
+  const more = element("details", element("summary", marks.join(": ") || "More"));
+  more.append(...(candidate.explanation ? explained(facts, candidate.explanation) : [factList(facts)]));
+  return element("li", row, more);
+}
+
+function explained(facts, { sources, matched_name, score, parts }) {
+  const signed = (number) =>
+    number.toLocaleString("en", { signDisplay: "exceptZero", minimumFractionDigits: 1, maximumFractionDigits: 1 });
+  const reasons = [
     ["Proposed by", sources.join(", ")],
     ["Nearest name", matched_name],
-    ["Score", signed(score)],
-    ["Made of", largestFirst.map(([name, part]) => `${name} ${signed(part)}`).join(", ")],
+    ["Score", noted(signed(score), "log odds against no link; the sum of these parts")],
   ];
+  const rows = Object.entries(parts)
+    .sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]))
+    .map(([name, part]) =>
+      element("tr", element("th", name), classed("number", "td", signed(part)), element("td", MEANING_OF_PART.get(name) ?? "")),
+    );
+  return [factList([...facts, ...reasons]), element("table", ...rows)];
+}
+
+function noted(value, note) {
+  return element("span", value, " ", element("small", note));
 }
 
 function entityName({ name, url }) {
@@ -74,10 +112,4 @@ function coloured(target, nerClass) {
 
 function percent(probability) {
   return `${(100 * probability).toFixed(1)}%`;
-}
-
-function element(tag, ...children) {
-  const made = document.createElement(tag);
-  made.append(...children);
-  return made;
 }
