@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nerlink.errors import InputError
-from nerlink_cli.gold_flags import add_corpora_flags, corpora_from
-from nerlink_evaluation.gold import read_redirects
+from nerlink_cli.gold_flags import add_corpora_flags, corpora_from, redirects_from
+from nerlink_cli.table_flags import table_file
 
 if TYPE_CHECKING:
     from nerlink_evaluation.ablation import Trial
@@ -69,7 +69,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.threads is not None and arguments.threads < 1:
         raise InputError(f"--threads is {arguments.threads}; it must be at least 1")
     corpora = corpora_from(arguments)
-    redirects = read_redirects(*arguments.redirects)
+    redirects = redirects_from(arguments)
     setup = Setup(arguments.model, arguments.kb, redirects, arguments.device, arguments.threads)
     for outcome in run_ablation(_trials(arguments, corpora), corpora, setup, arguments.out):
         links, measured = outcome.scores.micro, outcome.measurement
@@ -92,10 +92,14 @@ def _trials(arguments: argparse.Namespace, corpora: Collection[str]) -> list["Tr
     trials = [trial for corpus in corpora for trial in own_trials(corpus)]
     for scope, path in arguments.vocabulary:
         trials += [
-            Trial(scope.setting, corpus, "none", vocabulary=path) for corpus in scope.corpora or corpora
+            Trial(scope.setting, corpus, "none", vocabulary=table_file(path, arguments))
+            for corpus in scope.corpora or corpora
         ]
     for scope, path in arguments.candidate_table:
-        trials += [Trial(scope.setting, corpus, table=path) for corpus in scope.corpora or corpora]
+        trials += [
+            Trial(scope.setting, corpus, table=table_file(path, arguments))
+            for corpus in scope.corpora or corpora
+        ]
     leaking = set()
     for scope in arguments.leaks:
         covered = [trial.corpus for trial in trials if trial.setting == scope.setting]

@@ -13,9 +13,9 @@ from nerlink.errors import InputError
 from nerlink.formats.documents import Document
 from nerlink.options import LinkOptions
 from nerlink.storage.folders import checksum, version_of
-from nerlink_cli.gold_flags import add_corpora_flags, corpora_from
+from nerlink_cli.gold_flags import add_corpora_flags, corpora_from, redirects_from
 from nerlink_cli.train import show_training_log
-from nerlink_evaluation.gold import Redirects, read_redirects
+from nerlink_evaluation.gold import Redirects
 
 if TYPE_CHECKING:
     from nerlink_evaluation.class_tables import CandidateLists
@@ -57,7 +57,7 @@ def run(arguments: argparse.Namespace) -> None:
     from nerlink_training.checkpoint import Checkpoint
     from nerlink_training.config import read_config
 
-    corpora, redirects, out = corpora_from(arguments), read_redirects(*arguments.redirects), arguments.out
+    corpora, redirects, out = corpora_from(arguments), redirects_from(arguments), arguments.out
     if len(corpora) < 2:
         raise InputError("--gold needs at least a dev set and a test set")
     show_training_log()

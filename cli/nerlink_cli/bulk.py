@@ -93,6 +93,8 @@ def _task(arguments: argparse.Namespace) -> "Task":
         small=arguments.small,
         candidate_table=[(name, path.absolute()) for name, path in arguments.candidate_table],
         vocabulary=[(name, path.absolute()) for name, path in arguments.vocabulary],
+        sheet=arguments.sheet,
+        encoding=arguments.encoding,
     )
     chosen_set = dict(files.candidate_table + files.vocabulary).get(arguments.candidate_set)
     return Task(

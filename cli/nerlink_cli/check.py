@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from nerlink.entities import read_entities
-from nerlink_cli.gold_flags import add_corpus_flags
-from nerlink_evaluation.gold import read_redirects
+from nerlink.formats.table_files import TableFile
+from nerlink_cli.gold_flags import add_corpus_flags, redirects_from
+from nerlink_cli.table_flags import table_file
 
 
 def add_commands(commands: Any) -> None:
@@ -28,7 +29,8 @@ def add_commands(commands: Any) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from nerlink_evaluation.corpus_check import CorpusCheck
 
-    check = CorpusCheck(_ids_in(arguments.kb) if arguments.kb else None, read_redirects(*arguments.redirects))
+    known_ids = _ids_in(table_file(arguments.kb, arguments)) if arguments.kb else None
+    check = CorpusCheck(known_ids, redirects_from(arguments))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # findings quote names that the terminal may lack
     counts: Counter[str] = Counter()
@@ -44,10 +46,10 @@ def run(arguments: argparse.Namespace) -> int:
     return int(counts["errors"] > 0)
 
 
-def _ids_in(kb: Path) -> set[str]:
-    if not kb.is_dir():
+def _ids_in(kb: TableFile) -> set[str]:
+    if not kb.path.is_dir():
         return {entity.id for entity in read_entities(kb)}
 
     from nerlink.kb.folder import read_entities_of
 
-    return {entity.id for entity in read_entities_of(kb)}
+    return {entity.id for entity in read_entities_of(kb.path)}

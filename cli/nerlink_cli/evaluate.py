@@ -12,7 +12,7 @@ from nerlink.errors import InputError
 from nerlink.formats.documents import Document
 from nerlink.options import LinkOptions
 from nerlink_cli import ablate, check, report
-from nerlink_cli.gold_flags import add_corpus_flags
+from nerlink_cli.gold_flags import add_corpus_flags, redirects_from
 from nerlink_cli.link_options import (
     add_candidate_set_flags,
     add_option_flags,
@@ -20,7 +20,7 @@ from nerlink_cli.link_options import (
     options_from,
 )
 from nerlink_cli.link_target import add_target_flags, check_target_flags, client_from
-from nerlink_evaluation.gold import corpus_name, read_gold, read_redirects
+from nerlink_evaluation.gold import corpus_name, read_gold
 from nerlink_evaluation.predictions import Answers, read_predictions, write_predictions
 from nerlink_evaluation.systems.running import run_system
 
@@ -72,7 +72,7 @@ def run(arguments: argparse.Namespace) -> None:
     from nerlink_evaluation.summary import summarize, summary_text
 
     _refuse_idle_flags(arguments)
-    gold, redirects = read_gold(arguments.gold, arguments.form), read_redirects(*arguments.redirects)
+    gold, redirects = read_gold(arguments.gold, arguments.form), redirects_from(arguments)
     if not any(mention.entity for document in gold for mention in document.mentions):
         print(
             f"nerlink: {arguments.gold} has no links, so only the span scores tell anything", file=sys.stderr

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from nerlink.errors import InputError
 from nerlink_cli.kb_inspect import count
+from nerlink_cli.table_flags import add_table_flags, table_file
 from nerlink_cli.train import show_training_log
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ def add_commands(commands: Any) -> None:
         "--partly-labelled", action="store_true", help="the documents may hold names that are not marked"
     )
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
+    add_table_flags(parser)
     parser.set_defaults(run=_finetune)
 
 
@@ -50,8 +52,8 @@ def _finetune(arguments: argparse.Namespace) -> None:
         raise InputError("--seed must be 0 or more")
     start = Linker.load(arguments.model, arguments.kb)
     labels = read_labels(
-        arguments.labels,
-        arguments.dev,
+        [table_file(path, arguments) for path in arguments.labels],
+        arguments.dev and table_file(arguments.dev, arguments),
         start.kb.tables.records,
         is_partial=arguments.partly_labelled,
         seed=arguments.seed,

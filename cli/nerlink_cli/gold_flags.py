@@ -6,7 +6,8 @@ from pathlib import Path
 from nerlink.corpora import FORMS
 from nerlink.errors import InputError
 from nerlink.formats.documents import Document
-from nerlink_evaluation.gold import corpus_name, read_gold
+from nerlink_cli.table_flags import add_table_flags, table_file
+from nerlink_evaluation.gold import corpus_name, read_gold, read_redirects
 
 
 def add_corpus_flags(parser: argparse.ArgumentParser) -> None:
@@ -19,6 +20,11 @@ def add_corpus_flags(parser: argparse.ArgumentParser) -> None:
         metavar="TSV",
         help="ids to read as others: the columns from and to, or qid and title (repeatable)",
     )
+    add_table_flags(parser)
+
+
+def redirects_from(arguments: argparse.Namespace) -> dict[str, str]:
+    return read_redirects(*(table_file(path, arguments) for path in arguments.redirects))
 
 
 def add_corpora_flags(parser: argparse.ArgumentParser) -> None:

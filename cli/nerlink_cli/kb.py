@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from nerlink.errors import InputError
+from nerlink.formats.table_files import TableFile
 from nerlink_cli import kb_inspect, kb_wikipedia
+from nerlink_cli.table_flags import add_table_flags, table_file
 
 if TYPE_CHECKING:
     from nerlink.entities import Entity
@@ -23,7 +25,9 @@ def add_commands(commands: Any) -> None:
     )
 
     build = kb.add_parser("build", help="build a knowledge base from an entity file")
-    build.add_argument("entities", type=Path, metavar="ENTITIES", help="JSON Lines, CSV or TSV; gzip too")
+    build.add_argument(
+        "entities", type=Path, metavar="ENTITIES", help="CSV, TSV, .xlsx, Parquet, JSON Lines or OBO"
+    )
     build.add_argument("--out", type=Path, required=True, metavar="DIR")
     build.add_argument(
         "--labelled",
@@ -67,6 +71,7 @@ def add_commands(commands: Any) -> None:
     for parser in (build, reembed):
         parser.add_argument("--replace", action="store_true", help="even if --out holds another KB")
     for parser in (build, update):
+        add_table_flags(parser)
         parser.add_argument(
             "--column",
             action="append",
@@ -113,12 +118,13 @@ def _build(arguments: argparse.Namespace) -> None:
 
     kept = inheritance(arguments.out, check_writable(arguments.out), replace=arguments.replace)
     choice = ColumnChoice(arguments.column, kept.settings.columns, kept.headings)
-    choice = choice.fitted_to(arguments.entities)
+    entities = table_file(arguments.entities, arguments)
+    choice = choice.fitted_to(entities)
     columns = choice.columns
     model = load_model(arguments.model, device=arguments.device)
     labels = count_labels(itertools.chain.from_iterable(map(read_corpus, arguments.labelled)))
     kb = build_kb(
-        choice.read(arguments.entities),
+        choice.read(entities),
         arguments.out,
         model,
         labels if arguments.labelled else None,
@@ -156,14 +162,18 @@ def _update(arguments: argparse.Namespace) -> None:
         arguments.kb, lambda stored: (stored.settings.columns, stored.filled().attributes), verify=False
     )
     choice = ColumnChoice(arguments.column, remembered, known)
+    upsert, delete, sync = (
+        paths and [table_file(path, arguments) for path in paths]
+        for paths in (arguments.upsert, arguments.delete, arguments.sync)
+    )
     # By default, a tenth of a sync goes to looking for cycles among rows that have none.
     gc.set_threshold(100_000)
     report = update_kb(
         arguments.kb,
         load_model(arguments.model, device=arguments.device),
-        upsert=arguments.upsert and _upserted(arguments.upsert, choice.read),
-        delete=arguments.delete and (each for path in arguments.delete for each in read_column(path)),
-        sync=arguments.sync and (each for path in arguments.sync for each in choice.read(path)),
+        upsert=upsert and _upserted(upsert, choice.read),
+        delete=delete and (each for path in delete for each in read_column(path)),
+        sync=sync and (each for path in sync for each in choice.read(path)),
         # The headings of a few rows to upsert are not those of the next export.
         columns=(choice if arguments.sync else ColumnChoice(showing, remembered, known)).columns,
         allow_deletes=arguments.allow_deletes,
@@ -197,7 +207,7 @@ def _print_plan(kb: Path, report: "UpdateReport") -> None:
         print(f"without --dry-run it is refused: {report.refusal}")
 
 
-def _upserted(paths: list[Path], read: Callable[[Path], Iterator["Entity"]]) -> Iterator["Entity"]:
+def _upserted(paths: list[TableFile], read: Callable[[TableFile], Iterator["Entity"]]) -> Iterator["Entity"]:
     from nerlink.entities import NoEntitiesError
 
     for path in paths:

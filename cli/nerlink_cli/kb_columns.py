@@ -4,12 +4,12 @@ import contextlib
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from nerlink.entities import Entity, read_entities
 from nerlink.errors import InputError
 from nerlink.formats.columns import COLUMN_HINT, IGNORE, SHOW, Columns, parse_columns
 from nerlink.formats.files import field_name, listed
+from nerlink.formats.table_files import TableFile
 from nerlink.kb.settings import KbSettings
 
 
@@ -24,7 +24,7 @@ class ColumnChoice:
     def columns(self) -> dict[str, list[str]]:
         return parse_columns(self.flags, self.remembered)
 
-    def read(self, path: Path) -> Iterator[Entity]:
+    def read(self, path: TableFile) -> Iterator[Entity]:
         hint = COLUMN_HINT
         if flags := [f"{use}={heading}" for use, each in self.remembered.items() for heading in each]:
             hint += f"; the KB remembers {listed(flags)}, and --column FIELD= forgets one"
@@ -33,16 +33,16 @@ class ColumnChoice:
             path, self.columns, check_ids=False, may_lack=may_lack, hint=hint, known=self.known
         )
 
-    def fitted_to(self, path: Path) -> "ColumnChoice":
+    def fitted_to(self, path: TableFile) -> "ColumnChoice":
         """For a build: a file with other headings is read without those that fed the KB's fields."""
         chosen = {use: each for use, each in self.remembered.items() if use in (IGNORE, SHOW)}
         plain = ColumnChoice(self.flags, chosen, self.known)
         # A pipe can be read only once.
-        if chosen != self.remembered and path.is_file() and not self._fits(path) and plain._fits(path):
+        if chosen != self.remembered and path.path.is_file() and not self._fits(path) and plain._fits(path):
             return plain
         return self
 
-    def _fits(self, path: Path) -> bool:
+    def _fits(self, path: TableFile) -> bool:
         with contextlib.suppress(InputError):
             return bool(next(self.read(path)))
         return False

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, get_args
 
 from nerlink.errors import InputError
 from nerlink.options import CandidateMode, ClassDecoding, LinkOptions, Markup
+from nerlink_cli.table_flags import add_table_flags, table_file
 
 if TYPE_CHECKING:
     from nerlink.linker import Linker
@@ -73,6 +74,7 @@ def add_candidate_set_flags(parser: argparse.ArgumentParser) -> None:
         group.add_argument(
             flag, type=_named_file, action="append", default=[], metavar="NAME=FILE", help=description
         )
+    add_table_flags(parser)
 
 
 def load_candidate_sets(arguments: argparse.Namespace, linker: "Linker") -> None:
@@ -83,9 +85,9 @@ def load_candidate_sets(arguments: argparse.Namespace, linker: "Linker") -> None
         if names.count(name) > 1:
             raise InputError(f"two candidate sets are named {name}; give each its own name")
     for name, path in arguments.candidate_table:
-        linker.add_candidate_set(name, functools.partial(read_candidate_table, path))
+        linker.add_candidate_set(name, functools.partial(read_candidate_table, table_file(path, arguments)))
     for name, path in arguments.vocabulary:
-        linker.add_candidate_set(name, functools.partial(read_vocabulary, path))
+        linker.add_candidate_set(name, functools.partial(read_vocabulary, table_file(path, arguments)))
 
 
 def _class_names(written: str) -> tuple[str, ...]:

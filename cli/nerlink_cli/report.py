@@ -5,8 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from nerlink_cli.gold_flags import add_corpora_flags, corpora_from
-from nerlink_evaluation.gold import read_redirects
+from nerlink_cli.gold_flags import add_corpora_flags, corpora_from, redirects_from
 
 
 def add_commands(commands: Any) -> None:
@@ -36,7 +35,7 @@ def run(arguments: argparse.Namespace) -> None:
     from nerlink_evaluation.report.runs import Report
     from nerlink_evaluation.report.tables import markdown
 
-    report = Report(corpora_from(arguments), read_redirects(*arguments.redirects), arguments.note)
+    report = Report(corpora_from(arguments), redirects_from(arguments), arguments.note)
     for place in arguments.predictions:
         report.add_stored(place)
     for place in arguments.peers:

@@ -1,10 +1,9 @@
-"""The entity form: JSON Lines, or CSV and TSV columns."""
+"""The entity form: JSON Lines, a table's columns, or an ontology's terms."""
 
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -12,13 +11,13 @@ from nerlink.errors import InputError, LimitError
 from nerlink.formats.columns import COLUMN_HINT, ColumnLayout, Columns
 from nerlink.formats.counts import parse_count
 from nerlink.formats.documents import parse_id
-from nerlink.formats.files import file_kind, listed, read_json_lines
+from nerlink.formats.files import listed, read_json_lines
+from nerlink.formats.obo import read_terms
+from nerlink.formats.table_files import TABLE_KINDS, TableFile, TablePath
 from nerlink.formats.tables import read_table
 from nerlink.limits import MAX_ATTRIBUTE_CHARS, MAX_ATTRIBUTES, MAX_NAME_CHARS
 
 _to_json = json.JSONEncoder(ensure_ascii=False).encode
-_TABLE_KINDS = (".csv", ".tsv", ".tab", ".txt")
-_WORKBOOK_KINDS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 _TEXT_FIELDS = frozenset(["id", "name", "description", "ner_class", "url", "qid"])
 _PRINTED_COLLECTION = re.compile(r"""\[\s*(['"].*['"]\s*)?\]|\{\s*(['"].*)?\}""", re.DOTALL)
 
@@ -64,7 +63,7 @@ _STORED_FIELDS = (
 
 
 def read_entities(
-    path: Path,
+    path: TablePath,
     columns: Columns | None = None,
     *,
     check_ids: bool = True,
@@ -80,14 +79,15 @@ def read_entities(
     """
     layout = ColumnLayout(columns or {}, may_lack, hint, known)
     records: Iterator[tuple[int, dict[str, Any]]]
-    if file_kind(path) in _WORKBOOK_KINDS:
-        raise InputError(f"{path}: a workbook cannot be read; save its sheet as CSV in UTF-8")
-    if file_kind(path) in _TABLE_KINDS:
+    file = TableFile.of(path)
+    if file.kind in TABLE_KINDS:
         records = read_table(
-            path, layout.required, numbers=layout.numbers, as_written=True, header_hint=f"; {hint}"
+            file, layout.required, numbers=layout.numbers, as_written=True, header_hint=f"; {hint}"
         )
+    elif file.kind == ".obo":
+        records = read_terms(file)
     else:
-        records = read_json_lines(path)
+        records = read_json_lines(file.path, file.encoding)
     first_lines: dict[str, int] = {}
     line, file_name = 0, str(path)
     for line, record in records:

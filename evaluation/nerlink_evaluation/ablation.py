@@ -12,6 +12,7 @@ from pathlib import Path
 
 from nerlink.errors import InputError, NerlinkError
 from nerlink.formats.documents import Document
+from nerlink.formats.table_files import TableFile, TablePath
 from nerlink.limits import MAX_TOP_K
 from nerlink.options import CandidateMode, LinkOptions
 from nerlink_evaluation.gold import Redirects
@@ -37,8 +38,8 @@ class Trial:
     setting: str
     corpus: str
     candidates: CandidateMode = "all"
-    table: Path | None = None
-    vocabulary: Path | None = None
+    table: TablePath | None = None
+    vocabulary: TablePath | None = None
     leaks: bool = False
 
 
@@ -101,7 +102,7 @@ def _check_trials(trials: Sequence[Trial], corpora: dict[str, list[Document]]) -
             raise InputError(f"the name {trial.setting!r} may hold only letters, digits, '-', '_' and '+'")
         if names.count((trial.setting, trial.corpus)) > 1:
             raise InputError(f"two settings for {trial.corpus} are named {trial.setting}")
-        if (path := trial.table or trial.vocabulary) and not path.is_file():
+        if (path := trial.table or trial.vocabulary) and not TableFile.of(path).path.is_file():
             raise InputError(f"{path}: there is no such file")
 
 

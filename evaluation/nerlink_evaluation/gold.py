@@ -6,7 +6,7 @@ from pathlib import Path
 from nerlink.corpora import read_corpus
 from nerlink.errors import InputError
 from nerlink.formats.documents import Document
-from nerlink.formats.files import file_kind
+from nerlink.formats.table_files import TableFile, TablePath
 from nerlink.formats.tables import read_table
 
 Redirects = Mapping[str, str]
@@ -30,19 +30,19 @@ def corpus_name(path: Path) -> str:
     return path.name.partition(".")[0]
 
 
-def read_redirects(*paths: Path) -> dict[str, str]:
+def read_redirects(*paths: TablePath) -> dict[str, str]:
     """Tables with the columns `from` and `to`, or `qid` and `title`. Each is one hop, taken in this order."""
     redirects: dict[str, str] = {}
     for path in paths:
-        hop = _read_hop(path)
+        hop = _read_hop(TableFile.of(path))
         redirects = hop | {source: hop.get(target, target) for source, target in redirects.items()}
     return redirects
 
 
-def _read_hop(path: Path) -> dict[str, str]:
+def _read_hop(path: TableFile) -> dict[str, str]:
     hop: dict[str, str] = {}
     # Published tables are TSV with no quoting, and some titles start with a quote.
-    for line, row in read_table(path, [("from", "qid"), ("to", "title")], quoted=file_kind(path) == ".csv"):
+    for line, row in read_table(path, [("from", "qid"), ("to", "title")], quoted=path.kind == ".csv"):
         if "from" not in row and not row.get("qid"):
             continue
         source, target = row.get("from") or row.get("qid"), row.get("to") or row.get("title")

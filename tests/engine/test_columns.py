@@ -90,7 +90,8 @@ def test_attributes_are_text_and_are_read_back_from_a_kb_s_records(write):
         ("e.csv", "", ["title=Item"], "cannot feed 'title'; choose among"),
         ("e.csv", "", ["id=A", "id=B"], "only one column can feed id"),
         ("e.csv", "", ["Item"], "write FIELD=HEADING"),
-        ("e.xlsx", "PK", [], "save its sheet as CSV"),
+        ("e.xlsx", "PK", [], "no whole .xlsx workbook"),
+        ("e.ods", "PK", [], "save it as .xlsx"),
     ],
 )
 def test_a_wrong_column_is_told_with_its_fix(write, name, content, flags, words):

@@ -13,6 +13,7 @@ def test_lines_keep_their_endings_and_lose_the_byte_order_mark(write):
     content = "\ufeffa\r\nb\u2028c\rd\n\ne".encode()
     expected = [(1, "a\r\n"), (2, "b\u2028c\r"), (3, "d\n"), (4, "\n"), (5, "e")]
     assert list(read_lines(write("a.txt", content))) == expected
+    assert list(read_lines(write("a.txt", content.decode().encode("utf-16-be")), "cp1252")) == expected
     assert list(read_lines(write("a.txt.GZ", gzip.compress(content)))) == expected
 
 
@@ -20,12 +21,12 @@ def test_lines_keep_their_endings_and_lose_the_byte_order_mark(write):
     ("name", "content", "words"),
     [
         ("a.txt", "ok\ncafé\n".encode("cp1252"), "a.txt:2: this is not UTF-8"),
-        ("a.txt", "ok\n".encode("utf-16"), "a.txt:1: this is not UTF-8"),
+        ("a.txt", "ok\nno".encode("utf-16")[:-1], "a.txt:2: this is not UTF-16"),
         ("a.txt", "ok\n".encode("utf-16-le"), "a.txt:1: .*NUL.*UTF-8"),
         ("a.gz", b"plain\n", "a.gz: Not a gzipped file"),
         ("a.gz", gzip.compress(b"a\nb\n", mtime=0)[:-6], "a.gz.*ended before"),
     ],
-    ids=["cp1252", "utf-16", "utf-16 without a mark", "not gzip", "cut gzip"],
+    ids=["cp1252", "cut utf-16", "utf-16 without a mark", "not gzip", "cut gzip"],
 )
 def test_unreadable_bytes_are_named_with_their_place(write, name, content, words):
     with pytest.raises(InputError, match=words):

@@ -49,7 +49,7 @@ def test_ids_that_a_data_frame_wrote_as_decimals_are_found(records, tmp_path):
         ("a.csv", "title,sku\nlamp,1", "a.csv:1: found no header row with the columns 'text'"),
         ("a.csv", "text,entity\n,1", "a.csv:2: the row has an entity and no text"),
         ("a.csv", f"text,entity\n{'x' * 1001},1", "a.csv:2: the text is over the limit"),
-        ("a.xlsx", "", "save its sheet as CSV"),
+        ("a.xlsx", "", "no whole .xlsx workbook"),
         ("a.tsv", "-DOCSTART- (1)\nOslo\tB\tOslo\tOslo\n", "such as 'Oslo', that is an id"),
     ],
     ids=["header", "no text", "long", "workbook", "a corpus with a table's suffix"],

@@ -1,21 +1,20 @@
 """Reads outside tables of names and their candidate entities."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from nerlink.errors import InputError
 from nerlink.formats.counts import parse_count
-from nerlink.formats.files import file_kind
+from nerlink.formats.table_files import TableFile, TablePath
 from nerlink.formats.tables import read_table
 
 _ENTITY_COLUMNS = ("entity", "title", "id")
 _COUNT_COLUMNS = ("count", "inlinks", "in_links")
 
 
-def read_candidate_rows(path: Path) -> Iterator[tuple[str, str, float]]:
+def read_candidate_rows(path: TablePath) -> Iterator[tuple[str, str, float]]:
     """Each row's `mention`, its `entity` or `title`, and a weight above 0 from its `count` or `rank`."""
     # Published tables are TSV with no quoting, and some titles start with a quote.
-    quoted = file_kind(path) == ".csv"
+    quoted = TableFile.of(path).kind == ".csv"
     for line, row in read_table(path, [("mention",), _ENTITY_COLUMNS], quoted=quoted, counts=_COUNT_COLUMNS):
         entity_id = next((row[name] for name in _ENTITY_COLUMNS if row.get(name)), None)
         if not row.get("mention") or not entity_id:

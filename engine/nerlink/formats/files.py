@@ -1,7 +1,9 @@
 """Reads text files line by line, so that every error can name its file and line."""
 
+import codecs
 import functools
 import gzip
+import io
 import json
 import re
 import sys
@@ -16,6 +18,17 @@ from nerlink.limits import MAX_LINE_CHARS
 # Undecodable bytes become lone surrogates; NUL is how UTF-16 looks when read as UTF-8.
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_MARKS = {"utf-8-sig": (codecs.BOM_UTF8,), "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)}
+_SAVE_AS_UTF_8 = "save the file as plain UTF-8"
+_AS_SURROGATES = "nerlink.surrogates"
+
+
+def _as_surrogates(error: Any) -> tuple[str, int]:
+    """Like `surrogateescape`, which gives up on the bytes below 128 that UTF-16 has."""
+    return "".join(chr(0xDC00 + byte) for byte in error.object[error.start : error.end]), error.end
+
+
+codecs.register_error(_AS_SURROGATES, _as_surrogates)
 
 
 def file_kind(path: Path) -> str:
@@ -23,42 +36,53 @@ def file_kind(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def open_text(path: Path) -> TextIO:
-    if path.suffix.lower() == ".gz":
-        return gzip.open(path, "rt", encoding="utf-8-sig", errors="surrogateescape", newline="")
+def open_text(path: Path, encoding: str | None = None) -> TextIO:
+    """A byte order mark settles the encoding. Without one it is `encoding`, or else UTF-8."""
     is_stdin = str(path) == "-"
-    source = sys.stdin.fileno() if is_stdin else path
-    return open(source, encoding="utf-8-sig", errors="surrogateescape", newline="", closefd=not is_stdin)
+    file: Any = (
+        gzip.open(path)  # noqa: SIM115
+        if path.suffix.lower() == ".gz"
+        else open(sys.stdin.fileno() if is_stdin else path, "rb", closefd=not is_stdin)  # noqa: SIM115
+    )
+    try:
+        start = file.peek(4)
+        marked = (name for name, marks in _MARKS.items() if start.startswith(marks))
+        return io.TextIOWrapper(file, next(marked, encoding or "utf-8"), _AS_SURROGATES, newline="")
+    except BaseException:
+        file.close()
+        raise
 
 
-def why_not_text(line: str) -> str | None:
+def why_not_text(line: str, encoding: str = "utf-8", fix: str = _SAVE_AS_UTF_8) -> str | None:
     """What is wrong with a line from `open_text`, if anything."""
     if (not line.isascii() or "\0" in line) and (found := _NOT_TEXT.search(line)):
-        cause = "the line holds a NUL byte" if found[0] == "\0" else "this is not UTF-8 text"
-        return f"{cause}; save the file as plain UTF-8"
+        name = encoding.removesuffix("-sig").upper()
+        return f"the line holds a NUL byte; {fix}" if found[0] == "\0" else f"this is not {name} text; {fix}"
     return None
 
 
-def read_lines(path: Path) -> Iterator[tuple[int, str]]:
-    """Numbered lines, with their endings, of a UTF-8 file, a gzipped one, or `-` for standard input."""
+def read_lines(
+    path: Path, encoding: str | None = None, fix: str = _SAVE_AS_UTF_8
+) -> Iterator[tuple[int, str]]:
+    """Numbered lines, with their endings, of a text file, a gzipped one, or `-` for standard input."""
     name, number = "<stdin>" if str(path) == "-" else str(path), 0
     try:
-        with open_text(path) as file:
+        with open_text(path, encoding) as file:
             while line := file.readline(MAX_LINE_CHARS + 1):
                 number += 1
                 if len(line) > MAX_LINE_CHARS:
                     raise LimitError(f"{name}:{number}: the line is over {MAX_LINE_CHARS:,} characters")
-                if cause := why_not_text(line):
+                if cause := why_not_text(line, file.encoding, fix):
                     raise InputError(f"{name}:{number}: {cause}")
                 yield number, line
-    except (OSError, EOFError, zlib.error) as error:
+    except (OSError, EOFError, UnicodeError, zlib.error) as error:
         place = f"{name}:{number + 1}" if number else name
         raise InputError(f"{place}: {getattr(error, 'strerror', None) or error}") from error
 
 
-def read_json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+def read_json_lines(path: Path, encoding: str | None = None) -> Iterator[tuple[int, dict[str, Any]]]:
     """Numbered JSON objects, one a line. Blank lines are passed over."""
-    for number, line in read_lines(path):
+    for number, line in read_lines(path, encoding):
         if not line.strip():
             continue
         try:

@@ -3,14 +3,14 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from nerlink.arrays import Array
 from nerlink.errors import InputError
 from nerlink.formats.candidate_tables import read_candidate_rows
-from nerlink.formats.files import read_lines
+from nerlink.formats.table_files import TablePath
+from nerlink.formats.tables import read_column
 from nerlink.kb.index.vectors import VectorIndex
 from nerlink.kb.store import KnowledgeBase
 from nerlink.storage.postings import Postings
@@ -36,15 +36,15 @@ def vocabulary_of(rows: Array, kb: KnowledgeBase) -> CandidateSet:
 
 
 def read_vocabulary(
-    path: Path, kb: KnowledgeBase, redirects: Mapping[str, str] | None = None
+    path: TablePath, kb: KnowledgeBase, redirects: Mapping[str, str] | None = None
 ) -> CandidateSet:
     """Only these entities may be linked: one id a line. Ids that the KB lacks are passed over."""
-    rows = _rows_of([line.strip() for _, line in read_lines(path) if line.strip()], path, kb, redirects)
+    rows = _rows_of(list(read_column(path)), path, kb, redirects)
     return vocabulary_of(rows[rows >= 0], kb)
 
 
 def read_candidate_table(
-    path: Path, kb: KnowledgeBase, redirects: Mapping[str, str] | None = None
+    path: TablePath, kb: KnowledgeBase, redirects: Mapping[str, str] | None = None
 ) -> CandidateSet:
     """Columns: `mention`, `entity` or `title`, and optionally `count` or `rank`."""
     names, ids, counts = [], [], []
@@ -57,7 +57,9 @@ def read_candidate_table(
     return CandidateSet(table=Postings.of(keys_of(names)[known], rows[known], np.array(counts)[known]))
 
 
-def _rows_of(ids: Sequence[str], path: Path, kb: KnowledgeBase, redirects: Mapping[str, str] | None) -> Array:
+def _rows_of(
+    ids: Sequence[str], path: TablePath, kb: KnowledgeBase, redirects: Mapping[str, str] | None
+) -> Array:
     records = kb.tables.records
     rows = records.rows_of(ids)
     if redirects:

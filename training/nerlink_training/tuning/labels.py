@@ -6,12 +6,11 @@ import random
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from nerlink.corpora import read_corpus, scan_corpus
 from nerlink.errors import InputError
 from nerlink.formats.documents import Document
-from nerlink.formats.files import file_kind
+from nerlink.formats.table_files import TABLE_KINDS, TableFile, TablePath
 from nerlink.kb.records import Records
 from nerlink_training.examples import is_one_mention
 from nerlink_training.tuning.pair_tables import read_pairs
@@ -35,7 +34,12 @@ class Labels:
 
 
 def read_labels(
-    paths: Sequence[Path], dev: Path | None, records: Records, *, is_partial: bool = False, seed: int = 0
+    paths: Sequence[TablePath],
+    dev: TablePath | None,
+    records: Records,
+    *,
+    is_partial: bool = False,
+    seed: int = 0,
 ) -> Labels:
     documents = [document for path in paths for document in _read(path, records)]
     ids = _ids(documents)
@@ -81,19 +85,17 @@ def _ids(documents: Iterable[Document]) -> list[str]:
     return [mention.entity for document in documents for mention in document.mentions if mention.entity]
 
 
-def _read(path: Path, records: Records) -> list[Document]:
-    if not _is_table(path):
-        return [document for document in read_corpus(path) if document.text.strip()]
+def _read(path: TablePath, records: Records) -> list[Document]:
+    if not _is_table(file := TableFile.of(path)):
+        return [document for document in read_corpus(file.path) if document.text.strip()]
     return [_with_whole_number(document, records) for document in read_pairs(path)]
 
 
-def _is_table(path: Path) -> bool:
-    if file_kind(path) in (".xlsx", ".xlsm", ".xls", ".ods", ".numbers"):
-        raise InputError(f"{path}: a workbook cannot be read; save its sheet as CSV in UTF-8")
-    if file_kind(path) not in (".tsv", ".tab", ".txt"):
-        return file_kind(path) == ".csv"
+def _is_table(file: TableFile) -> bool:
+    if file.kind not in (".tsv", ".tab", ".txt"):
+        return file.kind in TABLE_KINDS
     try:  # AIDA and CoNLL files have these suffixes too
-        scan_corpus(path)
+        scan_corpus(file.path)
     except InputError:
         return True
     return False

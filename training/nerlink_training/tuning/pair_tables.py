@@ -1,17 +1,17 @@
 """A table of `text,entity` pairs, in which each text is one whole mention."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from nerlink.errors import InputError, LimitError
 from nerlink.formats.documents import Annotation, Document
+from nerlink.formats.table_files import TablePath
 from nerlink.formats.tables import read_table
 from nerlink.limits import MAX_SPAN_CHARS
 
 _TEXT_COLUMNS, _ENTITY_COLUMNS = ("text", "mention"), ("entity", "entity_id")
 
 
-def read_pairs(path: Path) -> Iterator[Document]:
+def read_pairs(path: TablePath) -> Iterator[Document]:
     """An empty entity says that no entry fits."""
     for line, row in read_table(path, [_TEXT_COLUMNS, _ENTITY_COLUMNS], quoted=False):
         text, entity = (

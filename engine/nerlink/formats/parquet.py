@@ -1,0 +1,78 @@
+"""Reads a Parquet file's rows, as they are or as text."""
+
+import contextlib
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pyarrow
+import pyarrow.parquet
+
+from nerlink.errors import InputError
+from nerlink.formats.number_formats import shown_number
+from nerlink.formats.table_files import Rows, Table, TableFile, as_headings
+
+_ROWS_AT_ONCE = 256
+_DATA_FRAME_INDEX = re.compile(r"__index_level_\d+__")
+
+
+def parquet_table(file: TableFile) -> Table:
+    """Rows are numbered from 1, and the header is row 0."""
+    names = [name for name in schema_of(file.path).names if not _DATA_FRAME_INDEX.fullmatch(name)]
+    return Table(as_headings(names), 0, _rows(file.path, names))
+
+
+def schema_of(path: Path) -> Any:
+    with _reading(path), path.open("rb") as file:
+        return pyarrow.parquet.read_schema(file)
+
+
+def read_batches(path: Path, columns: list[str] | None = None) -> Iterator[Any]:
+    # Unless it is buffered, a whole row group is read at once.
+    with _reading(path), path.open("rb") as file:
+        parquet = pyarrow.parquet.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
+        yield from parquet.iter_batches(_ROWS_AT_ONCE, columns=columns, use_threads=False)
+
+
+def _rows(path: Path, names: list[str]) -> Rows:
+    with _reading(path):
+        rows = (
+            row
+            for batch in read_batches(path, names)
+            for row in zip(*map(_texts, batch.columns), strict=True)
+        )
+        yield from enumerate(map(list, rows), 1)
+
+
+def _texts(column: Any) -> list[str]:
+    # Python's own types would lose nanoseconds, and lend a float32 digits that it never had.
+    if pyarrow.types.is_temporal(column.type):
+        return [text or "" for text in column.cast("string").to_pylist()]
+    if pyarrow.types.is_float32(column.type):
+        column = column.cast("string").cast("float64")
+    return list(map(_text, column.to_pylist(maps_as_pydicts="lossy")))
+
+
+def _text(value: Any) -> str:
+    if value is None or value != value:
+        return ""
+    if isinstance(value, float):
+        return shown_number(value)
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, list) and not any(isinstance(item, list | tuple | dict) for item in value):
+        return "|".join(map(_text, value))
+    return (
+        json.dumps(value, ensure_ascii=False, default=str) if isinstance(value, list | dict) else str(value)
+    )
+
+
+@contextlib.contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, UnicodeError, OverflowError, pyarrow.ArrowException) as error:
+        cause = getattr(error, "strerror", None) or f"this is no whole Parquet file ({error})"
+        raise InputError(f"{path}: {cause}") from error
