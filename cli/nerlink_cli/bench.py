@@ -35,7 +35,7 @@ def add_commands(commands: Any) -> None:
     flag("--model", type=Path, metavar="DIR")
     flag("--kb", type=Path, metavar="DIR")
     flag("--device", choices=("auto", "cpu", "cuda"), default="auto")
-    flag("--int8", action="store_true")
+    flag("--int8", action=argparse.BooleanOptionalAction)
     flag("--small", action="store_true")
     for name in ("--threads", "--batch-tokens", "--concurrent-batches"):
         flag(name, type=int, metavar="N")
@@ -54,7 +54,9 @@ def run(arguments: argparse.Namespace) -> None:
         if not texts:
             raise InputError(f"{arguments.input}: there are no documents in it")
     command = [sys.executable, "-m", "nerlink_cli", "serve"]
-    command += ["--int8"] * arguments.int8 + ["--small"] * arguments.small
+    command += {None: [], True: ["--int8"], False: ["--no-int8"]}[arguments.int8] + [
+        "--small"
+    ] * arguments.small
     for name in _SERVER_FLAGS:
         if (value := getattr(arguments, name)) is not None:
             command.append(f"--{name.replace('_', '-')}={value}")

@@ -52,10 +52,12 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError("--documents and --batch-sizes must be at least 1")
     texts = _texts(arguments.input, arguments.documents)
     tested = reference = Linker.load(
-        arguments.model, arguments.kb, device=arguments.device, small=arguments.small
+        arguments.model, arguments.kb, device=arguments.device, int8=False, small=arguments.small
     )
     if arguments.device == "cuda":
-        reference = Linker.load(arguments.model, arguments.kb, device="cpu", small=arguments.small)
+        reference = Linker.load(
+            arguments.model, arguments.kb, device="cpu", int8=False, small=arguments.small
+        )
     else:
         import onnx  # noqa: F401  (without it, the rehearsal would be in float32)
 

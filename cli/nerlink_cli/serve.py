@@ -155,7 +155,7 @@ def _serve(arguments: argparse.Namespace) -> None:
                 device=device,
                 threads=threads,
                 defaults=defaults,
-                int8=bool(arguments.int8),
+                int8=arguments.int8,
                 small=bool(arguments.small),
                 overlap=settings.concurrent_batches != 1,
             )

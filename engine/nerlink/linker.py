@@ -94,7 +94,7 @@ class Linker:
         device: str = "auto",
         threads: int | None = None,
         defaults: LinkOptions | None = None,
-        int8: bool = False,
+        int8: bool | None = None,
         small: bool = False,
         overlap: bool = False,
     ) -> "Linker":

@@ -6,15 +6,14 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from nerlink.arrays import Array
 from nerlink.errors import InputError, NerlinkError
 from nerlink.model.model import Model
-from nerlink.model.windows import batches_by_length, cut_windows, stacked
+from nerlink.model.windows import Window, cut_windows, runs_within
 from nerlink_client import Client, LinkError
 from nerlink_evaluation.load import Calls, at_rate, closed_loop, percentiles
 from nerlink_evaluation.server_process import ServerProcess, running_server
 
-_BARE_BATCH_TOKENS = {"cpu": 1024, "cuda": 16384}
+_BARE_TOKENS_AT_ONCE = 32_768
 _LATENCY_TEXTS = 100
 
 
@@ -96,17 +95,17 @@ def _measure(
     def link_all() -> None:
         mention_counts.append(sum(len(result.mentions) for result in client.link_many(texts)))
 
-    def encode(batches: Sequence[dict[str, Array]]) -> None:
-        for batch in batches:
-            model.networks.run("mention_encoder", **batch)
+    def encode(windows: Sequence[Window]) -> None:
+        for part in runs_within([len(window) for window in windows], _BARE_TOKENS_AT_ONCE):
+            model.encode(windows[part])
 
-    batches = _bare_batches(model, texts)
-    encode(batches[:1])
-    pairs = [(_seconds(encode, batches), _seconds(link_all)) for _ in range(plan.rounds)]
+    windows = _bare_windows(model, texts)
+    encode(windows[:1])
+    pairs = [(_seconds(encode, windows), _seconds(link_all)) for _ in range(plan.rounds)]
     bare, served = (statistics.median(column) for column in zip(*pairs, strict=True))
 
     server.take_stage_milliseconds()
-    bare_latencies = [_seconds(encode, _bare_batches(model, [text])) for text in texts[:_LATENCY_TEXTS]]
+    bare_latencies = [_seconds(encode, _bare_windows(model, [text])) for text in texts[:_LATENCY_TEXTS]]
     latencies = [_seconds(client.link, text) for text in texts[:_LATENCY_TEXTS]]
     stages = server.take_stage_milliseconds()
     loads = _loads(server, texts, plan) if plan.seconds else (None, None)
@@ -146,12 +145,10 @@ def _loads(server: ServerProcess, texts: Sequence[str], plan: Plan) -> tuple[Loa
     return closed, summary(asyncio.run(at_rate(server.target, texts, rate, plan.seconds)), rate=rate)
 
 
-def _bare_batches(model: Model, texts: Sequence[str]) -> list[dict[str, Array]]:
-    """The least that any linker on this encoder must do: each token once, tokenized and sorted beforehand."""
+def _bare_windows(model: Model, texts: Sequence[str]) -> list[Window]:
+    """The least that any linker on this encoder must do: each token once, tokenized beforehand."""
     settings = model.settings.model_copy(update={"overlap_tokens": 0, "lead_tokens": 0})
-    windows = [window for text in texts for window in cut_windows(model.tokenizer.read(text), settings)]
-    groups = batches_by_length([len(window) for window in windows], _BARE_BATCH_TOKENS[model.device])
-    return [stacked([windows[position] for position in group]) for group in groups]
+    return [window for text in texts for window in cut_windows(model.tokenizer.read(text), settings)]
 
 
 def _seconds(action: Callable[..., object], *arguments: object) -> float:

@@ -6,10 +6,11 @@ from pathlib import Path
 from nerlink.model.files import MODEL_FORMAT, MODEL_KIND, RANKER_WEIGHTS, WEIGHTS
 from nerlink.model.folder import load_model
 from nerlink.model.settings import RANKERS
+from nerlink.model.weights import locate_tensors
 from nerlink.storage.folders import MANIFEST, read_manifest, write_manifest, written_aside
 from nerlink_export.graphs import write_graph
 from nerlink_export.parity import check_float16, check_outputs, check_parity
-from nerlink_export.weights import halved, locate_tensors, quantized
+from nerlink_export.weights import halved, quantized
 from nerlink_training.checkpoint import Checkpoint, dequantized, file_of, save_weights
 
 
@@ -39,7 +40,7 @@ def export_model(checkpoint_folder: Path, out: Path, *, int8: bool = True, float
         for graph in network.graphs:
             write_graph(network, graph, stored, folder)
         write_manifest(folder, MODEL_KIND, MODEL_FORMAT, settings=checkpoint.settings.model_dump(mode="json"))
-        exported = load_model(folder, device="cpu")
+        exported = load_model(folder, device="cpu", int8=False)
         check_parity(checkpoint, exported)
         if float16:
             check_float16(checkpoint, exported)
@@ -61,7 +62,7 @@ def export_rankers(checkpoint: Checkpoint, start: Path, out: Path) -> None:
         for graph in RANKERS:
             write_graph(network, graph, locate_tensors(path), folder)
         write_manifest(folder, MODEL_KIND, MODEL_FORMAT, settings=checkpoint.settings.model_dump(mode="json"))
-        check_outputs(checkpoint, load_model(folder, device="cpu"), RANKERS)
+        check_outputs(checkpoint, load_model(folder, device="cpu", int8=False), RANKERS)
 
 
 def copy_model(source: Path, out: Path) -> None:

@@ -15,9 +15,9 @@ from nerlink.arrays import Array
 from nerlink.model.files import SCALE_SUFFIX
 from nerlink.model.settings import MEANING_ENCODER
 from nerlink.model.tokens import ENTITY_WIDTH, NAME_WIDTH, OPEN_SHAPE
+from nerlink.model.weights import StoredTensor
 from nerlink.pipeline.score import RankerInputs
 from nerlink_export.integer_products import in_integers
-from nerlink_export.weights import StoredTensor
 from nerlink_training.networks.linker import LinkerNetwork
 from nerlink_training.networks.ranker import Ranker
 

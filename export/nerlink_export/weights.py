@@ -3,11 +3,6 @@
 So a tensor that two graphs share is stored once, and fine-tuning reads the same files.
 """
 
-import json
-import struct
-from dataclasses import dataclass
-from pathlib import Path
-
 import torch
 from torch import Tensor
 
@@ -17,17 +12,6 @@ from nerlink_training.checkpoint import file_of
 # Smaller matrices, and the rankers', take little room and are the most sensitive.
 _LEAST_QUANTIZED = 20_000
 _LEAST_SCALE = 1e-6  # float16 holds little below this
-
-
-@dataclass(frozen=True)
-class StoredTensor:
-    file: str
-    name: str
-    dtype: str
-    """As safetensors names it: I8, F16 or F32."""
-    shape: tuple[int, ...]
-    offset: int
-    length: int
 
 
 def quantized(weights: dict[str, Tensor]) -> dict[str, Tensor]:
@@ -52,17 +36,3 @@ def halved(weights: dict[str, Tensor]) -> dict[str, Tensor]:
 
 def _is_large(name: str, tensor: Tensor) -> bool:
     return tensor.ndim == 2 and tensor.numel() >= _LEAST_QUANTIZED and file_of(name) != RANKER_WEIGHTS
-
-
-def locate_tensors(path: Path) -> dict[str, StoredTensor]:
-    with path.open("rb") as file:
-        (header_length,) = struct.unpack("<Q", file.read(8))
-        header = json.loads(file.read(header_length))
-    located = {}
-    for name, entry in header.items():
-        start, end = entry["data_offsets"]
-        offset = 8 + header_length + start
-        located[name] = StoredTensor(
-            path.name, name, entry["dtype"], tuple(entry["shape"]), offset, end - start
-        )
-    return located

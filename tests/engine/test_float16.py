@@ -13,6 +13,7 @@ from onnx import TensorProto
 from nerlink.agreement import Agreement
 from nerlink.linker import Linker
 from nerlink.model.files import DEFAULT_MODEL
+from nerlink.model.folder import load_model
 from nerlink.model.onnx import float16
 from nerlink.model.onnx.gpu_session import CPU, open_session, probe_inputs
 from nerlink.model.onnx.networks import as_on_gpu
@@ -43,9 +44,9 @@ def test_all_six_layers_are_fused_and_all_weights_are_float16(converted):
 def test_the_links_are_those_of_float32_on_a_kb_built_in_float32(linker, halved):
     assert halved.networks.precisions == {"mention_encoder": "float16"}
     assert halved.version == linker.model.version
-    agreement = Agreement()
+    agreement, exact = Agreement(), Linker(load_model(int8=False), linker.kb)
     for text in sample_texts(3).values():
-        agreement.add(linker.link(text), Linker(halved, linker.kb).link(text))
+        agreement.add(exact.link(text), Linker(halved, linker.kb).link(text))
     assert agreement.mentions > 40
     assert len(agreement.differences) <= 1  # a close call may fall either way on another processor
     assert 0 < agreement.largest_confidence_gap < 0.05

@@ -23,13 +23,18 @@ def int8(linker):
     return Linker(load_model(int8=True), linker.kb)
 
 
-def test_it_gives_the_links_of_float32_by_other_arithmetic(int8, linker):
+@pytest.fixture(scope="module")
+def exact(linker):
+    return Linker(load_model(int8=False), linker.kb)
+
+
+def test_it_gives_the_links_of_float32_by_other_arithmetic(int8, exact):
     for text in TEXTS[:3]:
-        ours, theirs = int8.link(text), linker.link(text)
+        ours, theirs = int8.link(text), exact.link(text)
         assert [(m.start, m.end, m.entity) for m in ours] == [(m.start, m.end, m.entity) for m in theirs]
-    ours, theirs = (each.encode(each.prepare(TEXTS[1]).windows)[0].states for each in (int8, linker))
+    ours, theirs = (each.encode(each.prepare(TEXTS[1]).windows)[0].states for each in (int8, exact))
     assert 0.001 < np.linalg.norm(ours - theirs) / np.linalg.norm(theirs) < 0.15
-    assert (int8.info.device, int8.info.model_version) == ("cpu", linker.info.model_version)
+    assert (int8.info.device, int8.info.model_version) == ("cpu", exact.info.model_version)
 
 
 def test_a_window_is_encoded_alike_in_any_batch(int8):

@@ -27,7 +27,7 @@ def test_only_a_batch_that_meets_another_takes_the_second_session():
 
 
 def test_batches_that_meet_are_encoded_as_they_are_alone():
-    model = load_model(device="cpu", threads=2, overlap=True)
+    model = load_model(device="cpu", threads=2, int8=False, overlap=True)
     assert model.overlaps and not load_model(device="cpu", threads=1, overlap=True).overlaps
     windows = model.windows(model.tokenizer.read("Microsoft bought shares of Nokia. " * 30), None)
     (alone,) = model.encode(windows)

@@ -9,6 +9,7 @@ from tests.training.tiny import STAGE, same_weights
 
 from nerlink.errors import InputError
 from nerlink.model.folder import load_model
+from nerlink.model.weights import locate_tensors
 from nerlink_cli.main import main
 from nerlink_export import parity, weights
 from nerlink_export.export import export_model
@@ -49,7 +50,7 @@ def test_float32_is_exact_and_int8_is_smaller_and_close(world, tmp_path, monkeyp
     errors, sizes = {}, {}
     for kind in ("float32", "int8"):
         assert main(["export", str(world.run), "--out", str(tmp_path / kind), "--weights", kind]) == 0
-        states, _ = load_model(tmp_path / kind).run("mention_encoder", **inputs)
+        states, _ = load_model(tmp_path / kind, int8=False).run("mention_encoder", **inputs)
         errors[kind] = np.abs(states - expected).max()
         sizes[kind] = (tmp_path / kind / "weights.safetensors").stat().st_size
 
@@ -70,7 +71,7 @@ def test_export_does_not_round_a_little_tuning_away(world, tmp_path, monkeypatch
         name: each for name, each in tuned.network.weights().items() if ".text.pretrained.encoder." in name
     }
     assert layers and all(torch.allclose(stored[name], each, 1e-3, 1e-6) for name, each in layers.items())
-    meaning = weights.locate_tensors(tmp_path / "model" / "meaning.safetensors")
+    meaning = locate_tensors(tmp_path / "model" / "meaning.safetensors")
     assert "I8" in {tensor.dtype for tensor in meaning.values()}
 
 
@@ -129,7 +130,7 @@ def test_float16_weights_are_close_and_pass_the_check_of_the_gpu_graphs(world, t
     monkeypatch.setattr(weights, "_LEAST_QUANTIZED", 500)
     source = getattr(world, run)
     assert main(["export", str(source), "--out", str(tmp_path / "model"), "--weights", "float16"]) == 0
-    stored = weights.locate_tensors(tmp_path / "model" / "weights.safetensors")
+    stored = locate_tensors(tmp_path / "model" / "weights.safetensors")
     assert {tensor.dtype for tensor in stored.values()} == {"F16", "F32"}
     original, again = (Checkpoint.load(folder).network.weights() for folder in (source, tmp_path / "model"))
     assert all(torch.allclose(again[name], original[name], rtol=1e-3, atol=1e-6) for name in original)

@@ -23,7 +23,7 @@ def test_the_module_gives_a_model_a_new_ranker_that_links(world, tmp_path, monke
     monkeypatch.setattr("concurrent.futures.ProcessPoolExecutor", lambda *_: ThreadPoolExecutor(1))
     for setting in ("set_num_threads", "set_flush_denormal"):
         monkeypatch.setattr(f"torch.{setting}", lambda _: None)
-    monkeypatch.setattr("nerlink.model.onnx.int8._LEAST_QUANTIZED", 500)  # the model has no large matrix
+
     monkeypatch.setattr("logging.basicConfig", lambda **_: None)
 
     runpy.run_module("nerlink_training.ranking", run_name="__main__")

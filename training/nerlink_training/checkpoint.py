@@ -10,6 +10,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from nerlink.model.files import (
+    BLUEPRINT,
     DEFAULT_MODEL,
     MEANING_WEIGHTS,
     MODEL_FORMAT,
@@ -28,7 +29,6 @@ from nerlink_training.networks.linker import Blueprint, LinkerNetwork
 
 CHECKPOINT_KIND = "checkpoint"
 CHECKPOINT_FORMAT = MODEL_FORMAT
-BLUEPRINT = "blueprint.json"
 
 
 @dataclass

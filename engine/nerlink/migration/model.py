@@ -10,22 +10,22 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from safetensors import safe_open
 
 from nerlink.arrays import Array
 from nerlink.errors import InputError, NerlinkError
 from nerlink.model.files import (
+    BLUEPRINT,
     DEFAULT_MODEL,
     MEANING_WEIGHTS,
     MODEL_FORMAT,
     MODEL_KIND,
     RANKER_WEIGHTS,
-    SCALE_SUFFIX,
     TOKENIZER,
     WEIGHTS,
 )
 from nerlink.model.folder import read_settings
 from nerlink.model.settings import MEANING_ENCODER, RANKERS, ModelSettings
+from nerlink.model.weights import Weights
 from nerlink.storage.durable import replace_file, sync, sync_folder
 from nerlink.storage.folders import (
     BACKUP,
@@ -37,7 +37,7 @@ from nerlink.storage.folders import (
     read_manifest,
 )
 
-_CHECKPOINT_KIND, _BLUEPRINT = "checkpoint", "blueprint.json"
+_CHECKPOINT_KIND = "checkpoint"
 _RANKER_GRAPHS = tuple(f"{name}.onnx" for name in RANKERS)
 _SCRATCH = ".migrating"
 _ENCODER_SHAPE = (
@@ -148,15 +148,12 @@ def _suits_meaning_encoder(folder: Path, settings: ModelSettings, packaged: Mode
 
 
 def _tokenizer_and_shape(folder: Path) -> list[object]:
-    encoder = json.loads((folder / _BLUEPRINT).read_bytes())["encoder"]
+    encoder = json.loads((folder / BLUEPRINT).read_bytes())["encoder"]
     return [json.loads((folder / TOKENIZER).read_bytes()), *map(encoder.get, _ENCODER_SHAPE)]
 
 
 def _matrix(folder: Path, name: str) -> Array:
-    with safe_open(folder / WEIGHTS, "numpy") as weights:
-        stored = weights.get_tensor(name)
-        scales = weights.get_tensor(name + SCALE_SUFFIX) if stored.dtype == np.int8 else 1
-    return np.asarray(stored.astype(np.float32) * scales)
+    return Weights(folder / WEIGHTS).floats(name)
 
 
 @contextlib.contextmanager

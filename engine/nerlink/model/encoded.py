@@ -1,8 +1,8 @@
 """A text after the encoder, and the interface through which networks are run."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from nerlink.model.tokens import Tokens
 from nerlink.model.windows import Window
 
 BATCH_TOKENS = {"cpu": 1024, "cuda": 16384}
+PACKED_TOKENS = 4096
 
 
 class Networks(Protocol):
@@ -23,8 +24,27 @@ class Networks(Protocol):
     def run(self, network: str, **inputs: Array) -> Sequence[Array]: ...
 
 
+PackedEncoder = Callable[..., tuple[Array, Array]]
+"""Takes a graph's inputs for windows that lie end to end, with their `lengths` in place of a mask.
+
+It gives a state and the tags' logits for each token.
+"""
+
+
+@runtime_checkable
+class ServingNetworks(Networks, Protocol):
+    @property
+    def precision(self) -> str: ...
+
+    def packed(self, network: str) -> PackedEncoder | None:
+        """What runs in place of that graph, if anything."""
+
+
 def run_checked(networks: Networks, network: str, **inputs: Array) -> Sequence[Array]:
-    outputs = networks.run(network, **inputs)
+    return checked(network, networks.run(network, **inputs))
+
+
+def checked(network: str, outputs: Sequence[Array]) -> Sequence[Array]:
     if not all(np.isfinite(output).all() for output in outputs):
         raise NerlinkError(f"the model's {network} gave values that are not numbers")
     return outputs

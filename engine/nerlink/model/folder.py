@@ -3,10 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from pydantic import ValidationError
-from safetensors import safe_open
 
+from nerlink.cores import usable_cores
 from nerlink.errors import InputError
 from nerlink.model.files import (
     DEFAULT_MODEL,
@@ -14,16 +13,15 @@ from nerlink.model.files import (
     MODEL_FORMAT,
     MODEL_KIND,
     RANKER_WEIGHTS,
-    SCALE_SUFFIX,
     TOKENIZER,
     WEIGHTS,
 )
-from nerlink.model.meaning import TokenTable
+from nerlink.model.int8.networks import int8_encoders
 from nerlink.model.model import Model
 from nerlink.model.readers import READERS
-from nerlink.model.samples import sample_batches
 from nerlink.model.settings import ModelSettings
 from nerlink.model.tokens import Tokenizer
+from nerlink.model.weights import Weights
 from nerlink.storage.folders import MANIFEST, kind_of, read_manifest, refuse_older, version_of
 
 
@@ -32,10 +30,11 @@ def load_model(
     *,
     device: str = "auto",
     threads: int | None = None,
-    int8: bool = False,
+    int8: bool | None = None,
     small: bool = False,
     overlap: bool = False,
 ) -> Model:
+    """`int8` forces the encoder's precision. Left out, a CPU takes int8 wherever that is faster."""
     # Imported here, because training uses this module's names and runs without ONNX Runtime.
     from nerlink.model.onnx.networks import OnnxNetworks
 
@@ -45,19 +44,18 @@ def load_model(
         raise InputError(f"{folder} is a checkpoint; make a model with: nerlink export {folder} --out MODEL")
     manifest = read_manifest(folder, MODEL_KIND, MODEL_FORMAT)
     settings = read_settings(folder, manifest)
-    with safe_open(folder / WEIGHTS, "numpy") as weights:
-        token_weights = weights.get_tensor("token_weights").astype("float32")
+    weights, threads = Weights(folder / WEIGHTS), threads or usable_cores()
     tokenizer = Tokenizer((folder / TOKENIZER).read_text(encoding="utf-8"))
     reads_windows = READERS[settings.architecture].reads_spans_from_windows
-    if int8 and not reads_windows:
-        raise InputError("int8 is only for models of the window architecture")
+    if int8 and device == "cuda":
+        raise InputError("int8 is for the CPU; a GPU runs in float16")
     networks = OnnxNetworks(
         folder,
-        device,
+        "cpu" if int8 and device == "auto" else device,
         threads,
         small=small,
         overlap=overlap and reads_windows,
-        int8_samples=sample_batches(tokenizer, settings) if int8 else (),
+        int8=int8_encoders(folder, settings, weights, threads, int8=int8, small=small),
     )
 
     def version(*names: str) -> str:
@@ -67,24 +65,14 @@ def load_model(
         settings,
         tokenizer,
         networks,
-        token_weights,
-        _token_table(folder, settings.token_table) if settings.meaning_dim else None,
+        weights.floats("token_weights"),
+        weights.table(settings.token_table) if settings.meaning_dim else None,
         version(WEIGHTS, TOKENIZER, MEANING_WEIGHTS, RANKER_WEIGHTS),
         version(WEIGHTS, TOKENIZER, MEANING_WEIGHTS),
         None if folder == DEFAULT_MODEL else folder,
         small,
         networks.overlaps,
     )
-
-
-def _token_table(folder: Path, name: str) -> TokenTable:
-    with safe_open(folder / WEIGHTS, "numpy") as weights:
-        table = weights.get_tensor(name)
-        scales = (
-            weights.get_tensor(name + SCALE_SUFFIX) if table.dtype == np.int8 else np.ones((len(table), 1))
-        )
-    scales = scales.astype(np.float32)
-    return lambda ids: table[ids].astype(np.float32) * scales[ids]
 
 
 def read_settings(folder: Path, manifest: dict[str, Any]) -> ModelSettings:

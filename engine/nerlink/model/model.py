@@ -7,13 +7,22 @@ from pathlib import Path
 
 import numpy as np
 
-from nerlink.arrays import Array, softmax
-from nerlink.model.encoded import BATCH_TOKENS, EncodedWindow, Networks, run_checked
+from nerlink.arrays import Array, bounds_of, softmax
+from nerlink.model.encoded import (
+    BATCH_TOKENS,
+    PACKED_TOKENS,
+    EncodedWindow,
+    Networks,
+    PackedEncoder,
+    ServingNetworks,
+    checked,
+    run_checked,
+)
 from nerlink.model.meaning import MeaningEncoder, TokenTable
 from nerlink.model.readers import READERS, Reader
-from nerlink.model.settings import ModelSettings
+from nerlink.model.settings import MEANING_ENCODER, ModelSettings
 from nerlink.model.tokens import Tokenizer, Tokens
-from nerlink.model.windows import Window, batches_by_length, cut_windows, stacked
+from nerlink.model.windows import Window, batches_by_length, cut_windows, runs_within, stacked
 
 
 @dataclass(frozen=True)
@@ -39,6 +48,18 @@ class Model:
     def device(self) -> str:
         return self.networks.device
 
+    @property
+    def precision(self) -> str:
+        """Of the encoder's matrix products: `int8`, `float32` or, on a GPU, `float16`."""
+        return self.networks.precision if isinstance(self.networks, ServingNetworks) else "float32"
+
+    @functools.cached_property
+    def _packed_encoder(self) -> PackedEncoder | None:
+        return self._packed(self.reader.window_network)
+
+    def _packed(self, network: str) -> PackedEncoder | None:
+        return self.networks.packed(network) if isinstance(self.networks, ServingNetworks) else None
+
     @functools.cached_property
     def reader(self) -> Reader:
         return READERS[self.settings.architecture](self.settings, self.tokenizer, self.networks)
@@ -46,7 +67,11 @@ class Model:
     @functools.cached_property
     def meaning_encoder(self) -> MeaningEncoder | None:
         return self.token_table and MeaningEncoder(
-            self.settings, self.tokenizer, self.networks, self.token_table
+            self.settings,
+            self.tokenizer,
+            self.networks,
+            self.token_table,
+            lambda: self._packed(MEANING_ENCODER),
         )
 
     def run(self, network: str, **inputs: Array) -> Sequence[Array]:
@@ -59,19 +84,31 @@ class Model:
         return cut_windows(tokens, self.settings)
 
     def encode(self, windows: Sequence[Window]) -> list[EncodedWindow]:
+        if packed := self._packed_encoder:
+            parts = runs_within([len(window) for window in windows], PACKED_TOKENS)
+            return [each for part in parts for each in self._encode_packed(packed, windows[part])]
         encoded: dict[int, EncodedWindow] = {}
         for batch in batches_by_length([len(window) for window in windows], BATCH_TOKENS[self.device]):
             inputs = stacked([windows[position] for position in batch])
             states, tag_logits = self.run(self.reader.window_network, **inputs)
-            tags = softmax(tag_logits)
-            for row, position in enumerate(batch):
-                window = windows[position]
-                topic = states[row, : len(window)].mean(axis=0)
-                encoded[position] = EncodedWindow(
-                    states[row, window.owned_here], tags[row, window.owned_here], topic
-                )
+            for position, own_states, tags in zip(batch, states, softmax(tag_logits), strict=True):
+                encoded[position] = _kept(windows[position], own_states, tags)
         return [encoded[position] for position in range(len(windows))]
+
+    def _encode_packed(self, encoder: PackedEncoder, windows: Sequence[Window]) -> list[EncodedWindow]:
+        lengths = np.array([len(window) for window in windows])
+        ids = np.concatenate([window.ids for window in windows])
+        shapes = np.concatenate([window.shapes for window in windows])
+        states, tag_logits = checked(self.reader.window_network, encoder(ids, shapes, lengths))
+        tags, starts = softmax(tag_logits), bounds_of(lengths).tolist()
+        return [_kept(window, states[at:], tags[at:]) for window, at in zip(windows, starts, strict=False)]
 
     def guess_classes(self, entity_tokens: Array) -> Array:
         """Class probabilities for entities that no rule could class."""
         return softmax(self.run("name_classifier", tokens=entity_tokens.astype(np.int64))[0])
+
+
+def _kept(window: Window, states: Array, tags: Array) -> EncodedWindow:
+    """From rows that begin with the window's."""
+    owned = window.owned_here
+    return EncodedWindow(states[owned], tags[owned], states[: len(window)].sum(axis=0) / len(window))

@@ -100,6 +100,18 @@ def batches_by_length(lengths: Sequence[int], token_budget: int) -> Iterator[lis
         yield batch
 
 
+def runs_within(lengths: Sequence[int], token_budget: int) -> Iterator[slice]:
+    """Consecutive positions, grouped so that each group of several has at most `token_budget` tokens."""
+    first = used = 0
+    for position, length in enumerate(lengths):
+        if used and used + length > token_budget:
+            yield slice(first, position)
+            first, used = position, 0
+        used += length
+    if used:
+        yield slice(first, len(lengths))
+
+
 _Part = tuple[Array | list[int], Array | list[int]]
 
 

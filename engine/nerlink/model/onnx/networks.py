@@ -1,24 +1,25 @@
 """A model folder's graphs under ONNX Runtime."""
 
-import importlib.util
+import functools
 import logging
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Protocol, cast
 
 import onnxruntime
-from safetensors import safe_open
 
 from nerlink.arrays import Array
 from nerlink.cores import usable_cores
 from nerlink.errors import InputError, NerlinkError
+from nerlink.model.encoded import PackedEncoder
 from nerlink.model.files import DEFAULT_MODEL, WEIGHTS
 from nerlink.model.model import Model
 from nerlink.model.onnx.gpu_session import CPU, CUDA, GpuSession, open_session, probe_inputs, why_no_cuda
 from nerlink.model.onnx.shared_cores import SharedCores
 from nerlink.model.settings import SMALL_ENCODER
+from nerlink.model.weights import locate_tensors
 
 _log = logging.getLogger(__name__)
 
@@ -42,16 +43,12 @@ class OnnxNetworks:
         small: bool = False,
         overlap: bool = False,
         as_on_gpu: bool = False,
-        int8_samples: Sequence[Mapping[str, Array]] = (),
+        int8: Mapping[str, Callable[[], PackedEncoder]] | None = None,
     ) -> None:
-        """With `int8_samples`, the mention encoder runs on the CPU in int8, scaled for inputs like these."""
+        """`int8` opens what stands in for some graphs, where they would run on the CPU."""
         if device not in ("auto", "cpu", "cuda"):
             raise InputError(f"device is {device!r}; it must be auto, cpu or cuda")
-        if int8_samples:
-            if device == "cuda":
-                raise InputError("int8 is for the CPU; a GPU runs in float16")
-            device = "cpu"
-        self._int8_samples = int8_samples
+        self._int8 = {name: functools.cache(opener) for name, opener in (int8 or {}).items()}
         if small and not (folder / f"{SMALL_ENCODER}.onnx").exists():
             raise InputError(f"{folder} has no small tier; train it with `small_layers`")
         self._is_small = small
@@ -67,7 +64,7 @@ class OnnxNetworks:
         try:
             if self.device == "cuda" and (reason := why_no_cuda(folder / "name_classifier.onnx")):
                 raise NerlinkError(reason)
-            self._session("mention_encoder")
+            self._open_encoder()
         except NerlinkError as error:
             if device == "cpu":
                 raise
@@ -78,15 +75,34 @@ class OnnxNetworks:
             if CUDA in onnxruntime.get_available_providers():
                 _log.warning("running on the CPU, since ONNX Runtime cannot use a GPU: %s", error)
             self.device = "cpu"
-            self._session("mention_encoder")
+            self._open_encoder()
 
     @property
     def overlaps(self) -> bool:
         """Whether two batches at once share the encoder's threads."""
-        return isinstance(self._sessions["mention_encoder"], SharedCores)
+        return isinstance(self._sessions.get("mention_encoder"), SharedCores)
+
+    @property
+    def precision(self) -> str:
+        if self.packed("mention_encoder"):
+            return "int8"
+        return self.precisions.get(self._graph_of("mention_encoder"), "float32")
+
+    def packed(self, network: str) -> PackedEncoder | None:
+        if network not in self._int8 or (network == "mention_encoder" and self.device == "cuda"):
+            return None
+        with self._opening:
+            return self._int8[network]()
 
     def run(self, network: str, **inputs: Array) -> Sequence[Array]:
         return self._session(network).run(None, inputs)
+
+    def _open_encoder(self) -> None:
+        if not self.packed("mention_encoder"):
+            self._session("mention_encoder")
+
+    def _graph_of(self, network: str) -> str:
+        return SMALL_ENCODER if self._is_small and network == "mention_encoder" else network
 
     def _session(self, network: str) -> _Session:
         with self._opening:
@@ -95,10 +111,7 @@ class OnnxNetworks:
             return self._sessions[network]
 
     def _open(self, network: str) -> _Session:
-        graph = SMALL_ENCODER if self._is_small and network == "mention_encoder" else network
-        path = self._folder / f"{graph}.onnx"
-        if self._int8_samples and network == "mention_encoder":
-            return self._open_in_int8(path)
+        path = self._folder / f"{self._graph_of(network)}.onnx"
         # The heads and rankers are too small to gain from threads.
         is_head = network in ("span_encoder", "ner_classifier", "ranker", "context_ranker")
         session = open_session(path, CPU, _options(1 if is_head else self._threads))
@@ -111,18 +124,10 @@ class OnnxNetworks:
             return SharedCores(session, open_session(path, CPU, _options(self._threads - 1)))
         return cast("_Session", session)
 
-    def _open_in_int8(self, path: Path) -> _Session:
-        if not importlib.util.find_spec("onnx"):
-            raise NerlinkError("int8 needs the package onnx; install nerlink with the extras [cpu,int8]")
-        from nerlink.model.onnx.int8 import Int8Session
-
-        return Int8Session(path, self._int8_samples, _options(self._threads))
-
     def _open_for_gpu(self, path: Path, reference: onnxruntime.InferenceSession) -> GpuSession:
         """In float16 or, for a model that float16 cannot hold, in float32."""
         provider, options = (CUDA, _options(1)) if self.device == "cuda" else (CPU, _options(self._threads))
-        with safe_open(self._folder / WEIGHTS, "numpy") as weights:
-            probe = probe_inputs(*weights.get_slice("token_weights").get_shape())
+        probe = probe_inputs(*locate_tensors(self._folder / WEIGHTS)["token_weights"].shape)
         # ONNX Runtime's errors share no base class.
         try:
             from nerlink.model.onnx.float16 import float16_graph, force_rounding
