@@ -56,8 +56,8 @@ class GatedLinker(Linker):
         self.poison: str | None = None
         self._text_of_window: dict[int, str] = {}
 
-    def prepare(self, text, spans=None, options=None):
-        job = super().prepare(text, spans, options)
+    def prepare(self, text, spans=None, options=None, context=""):
+        job = super().prepare(text, spans, options, context)
         self._text_of_window.update({id(window): text for window in job.windows})
         self.prepared.append(text)
         return job

@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import itertools
 import json
 import sys
 from collections import deque
@@ -14,11 +15,13 @@ from typing import Any
 import nerlink_client
 from nerlink.errors import InputError, NerlinkError
 from nerlink.formats.items import Item
-from nerlink.options import LinkOptions
+from nerlink.options import LinkOptions, Request
 from nerlink_cli.link_input import STANDARD_INPUT, items_of_argument, items_of_file
 from nerlink_cli.link_options import (
     add_candidate_set_flags,
+    add_kb_flag,
     add_option_flags,
+    kbs_from,
     load_candidate_sets,
     options_from,
 )
@@ -42,7 +45,10 @@ def add_commands(commands: Any) -> None:
     flag("--format", choices=("text", "jsonl"), default="text", help="a table (default), or JSON Lines")
     flag("--given-mentions", action="store_true", help="link exactly the spans that the input gives")
     flag("--model", type=Path, metavar="DIR", help="a model folder (default: the packaged one)")
-    flag("--kb", type=Path, metavar="DIR", help="a knowledge-base folder (default: the starter KB)")
+    add_kb_flag(parser)
+    flag(
+        "--context", default="", metavar="TEXT", help="read as coming before a text that has none of its own"
+    )
     flag("--small", action="store_true", help="run the small tier: faster, and less accurate")
     flag("--target", metavar="HOST:PORT", help="ask this server (or several, with commas); load no model")
     add_target_flags(parser)
@@ -85,16 +91,21 @@ def _items(arguments: argparse.Namespace) -> Iterable[Item]:
 
 
 def _link_here(items: Iterable[Item], options: LinkOptions, arguments: argparse.Namespace) -> Answers:
-    from nerlink.linker import Linker
+    from nerlink.linker import BATCH_TEXTS, Linker
 
-    linker = Linker.load(arguments.model, arguments.kb, small=arguments.small)
+    places = kbs_from(arguments)
+    # A KB that is loaded for this one command is meant to be asked.
+    defaults = LinkOptions(kbs=tuple(places))
+    linker = Linker.load(arguments.model, places, small=arguments.small, defaults=defaults)
     load_candidate_sets(arguments, linker)
     linker.resolve(options)  # a bad option is one error, not one for each document
-    for item in items:
-        try:
-            yield item, item.problem or linker.link(item.text, item.spans, options)
-        except NerlinkError as error:
-            yield item, str(error)
+    # A pipe's next line may be long in coming, and this one's answer must not wait for it.
+    batch_size = BATCH_TEXTS if arguments.input and arguments.input.is_file() else 1
+    items, sent = itertools.tee(items)
+    requests = (Request(item.text, item.spans, context=item.context or arguments.context) for item in sent)
+    answers = linker.link_many(requests, options, return_errors=True, batch_size=batch_size)
+    for answer, item in zip(answers, items, strict=True):
+        yield item, item.problem or (str(answer) if isinstance(answer, InputError) else answer)
 
 
 def _link_at_target(items: Iterable[Item], options: LinkOptions, arguments: argparse.Namespace) -> Answers:

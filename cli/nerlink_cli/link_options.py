@@ -2,16 +2,21 @@
 
 import argparse
 import functools
+import os
+import re
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 from nerlink.errors import InputError
-from nerlink.options import CandidateMode, ClassDecoding, LinkOptions, Markup
+from nerlink.formats.files import field_name
+from nerlink.options import KB_NAME, CandidateMode, ClassDecoding, LinkOptions, Markup
 from nerlink_cli.table_flags import add_table_flags, table_file
 
 if TYPE_CHECKING:
     from nerlink.linker import Linker
+
+_STARTER = "starter"
 
 
 def add_option_flags(parser: argparse.ArgumentParser, title: str = "linking options") -> None:
@@ -58,10 +63,53 @@ def add_option_flags(parser: argparse.ArgumentParser, title: str = "linking opti
         choices=get_args(Markup),
         help="auto (the default): read HTML tags and escapes; markdown: Markdown as well; none: neither",
     )
+    flag("--kbs", type=_names, metavar="A,B", help="the names of the KBs to ask, in order of precedence")
+    flag(
+        "--where",
+        type=_condition,
+        action="append",
+        default=[],
+        metavar="HEADING=VALUE",
+        help="only entities with this value in this shown column; repeat it for more values or columns",
+    )
+    flag("--descriptions", action=argparse.BooleanOptionalAction, help="give each entity's description")
 
 
 def options_from(arguments: argparse.Namespace) -> LinkOptions:
-    return LinkOptions(**{field.name: getattr(arguments, field.name) for field in fields(LinkOptions)})
+    chosen = {field.name: getattr(arguments, field.name) for field in fields(LinkOptions)}
+    where: dict[str, list[str]] = {}
+    for heading, value in arguments.where:
+        where.setdefault(field_name(heading), []).append(value)
+    return LinkOptions(**chosen | {"where": where or None})
+
+
+def add_kb_flag(parser: argparse.ArgumentParser) -> None:
+    """`kbs_from` reads it."""
+    parser.add_argument(
+        "--kb",
+        action="append",
+        default=[],
+        metavar="[NAME=]DIR",
+        help=f"a knowledge-base folder, or `{_STARTER}` (the default); repeat it with a name for each",
+    )
+
+
+def kbs_from(arguments: argparse.Namespace) -> dict[str, str | None]:
+    """The places of the KBs by name, for `Linker.load`. None is the starter KB."""
+    places: dict[str, str | None] = {}
+    for written in arguments.kb or [None]:
+        named = (
+            written and not os.path.exists(written) and re.fullmatch(f"({KB_NAME})=(.*)", written, re.DOTALL)
+        )
+        name, place = named.groups() if named else ("", written)
+        if place == "":
+            raise InputError(f"--kb {written} names no folder")
+        if not name and len(arguments.kb) > 1:
+            raise InputError(f"each of several KBs needs a name, as in --kb firms={written}")
+        if name in places:
+            raise InputError(f"two KBs are named {name}; give each its own name")
+        places[name] = None if place == _STARTER and not os.path.exists(place) else place
+    return places
 
 
 def add_candidate_set_flags(parser: argparse.ArgumentParser) -> None:
@@ -90,8 +138,19 @@ def load_candidate_sets(arguments: argparse.Namespace, linker: "Linker") -> None
         linker.add_candidate_set(name, functools.partial(read_vocabulary, table_file(path, arguments)))
 
 
+def _names(written: str) -> tuple[str, ...]:
+    return tuple(name.strip() for name in written.split(",") if name.strip())
+
+
 def _class_names(written: str) -> tuple[str, ...]:
-    return tuple(name.strip().upper() for name in written.split(",") if name.strip())
+    return _names(written.upper())
+
+
+def _condition(written: str) -> tuple[str, str]:
+    heading, sign, value = written.partition("=")
+    if not heading or not sign:
+        raise argparse.ArgumentTypeError(f"expected HEADING=VALUE, got {written!r}")
+    return heading, value
 
 
 def _named_file(written: str) -> tuple[str, Path]:

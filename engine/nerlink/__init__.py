@@ -4,7 +4,7 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from nerlink.errors import InputError, LimitError, LossError, NerlinkError
-from nerlink.options import LinkOptions
+from nerlink.options import LinkOptions, Request
 from nerlink.results import Candidate, Explanation, LinkedEntity, Mention
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ __all__ = [
     "LossError",
     "Mention",
     "NerlinkError",
+    "Request",
 ]
 
 

@@ -1,65 +1,62 @@
 """The engine's front door."""
 
+import itertools
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal, overload
 
-from nerlink.errors import InputError, LimitError, NerlinkError
-from nerlink.formats.documents import check_span
+from nerlink.errors import InputError, LimitError
+from nerlink.formats.files import field_name, listed
+from nerlink.jobs import Job, Spans, check_input, check_text, lead_in
 from nerlink.kb.candidate_sets import CandidateSet
-from nerlink.kb.folder import open_kb, stored_version
+from nerlink.kb.folder import open_kb
 from nerlink.kb.starter import starter_kb
 from nerlink.kb.store import KnowledgeBase
-from nerlink.limits import MAX_SPAN_CHARS, MAX_SPANS, MAX_TEXT_CHARS
+from nerlink.knowledge import CandidateSetMaker, Knowledge, check_kb_names
+from nerlink.limits import MAX_NAME_CHARS, MAX_SEARCH_RESULTS
 from nerlink.model.encoded import EncodedText, EncodedWindow
 from nerlink.model.folder import load_model
 from nerlink.model.model import Model
-from nerlink.model.tokens import Tokens
 from nerlink.model.windows import Window
-from nerlink.options import LinkOptions
+from nerlink.options import LinkOptions, Request
+from nerlink.pipeline.precedence import merged
 from nerlink.pipeline.setting import Setting
 from nerlink.pipeline.stages import link_texts
-from nerlink.results import Mention
+from nerlink.results import LinkedEntity, Mention
 from nerlink.text.english import is_ordinary
-from nerlink.text.visible import VisibleText, read_visible
+from nerlink.text.visible import read_visible
 
-Spans = Sequence[tuple[int, int]]
-CandidateSetMaker = Callable[[KnowledgeBase], CandidateSet]
+__all__ = ["Job", "KbInfo", "Linker", "LinkerInfo", "Spans"]
 
-
-@dataclass(frozen=True)
-class _Knowledge:
-    """Replaced as one, since candidate sets hold the rows of one version of the KB."""
-
-    kb: KnowledgeBase
-    candidate_sets: Mapping[str, CandidateSet]
+BATCH_TEXTS = 64
+_BATCH_TOKENS = 16_384
 
 
 @dataclass(frozen=True)
-class Job:
-    """A checked and tokenized text, whose windows wait for the encoder."""
-
-    tokens: Tokens
-    spans: Spans | None
-    options: LinkOptions
-    windows: list[Window]
-    kb: KnowledgeBase
-    """The version that answers, even if the linker takes another meanwhile."""
-    candidate_set: CandidateSet | None
-    visible: VisibleText
-    """`tokens` and `spans` refer to its text, and not to the text as sent."""
+class KbInfo:
+    name: str
+    version: str
+    entity_count: int
+    columns: tuple[str, ...]
+    """The headings of the shown columns."""
 
 
 @dataclass(frozen=True)
 class LinkerInfo:
     model_version: str
     kb_version: str
+    """Of the first KB, as `entity_count` is."""
     entity_count: int
     device: str
     """`cpu` or `cuda`: where the encoder really runs."""
     classes: tuple[str, ...]
     candidate_sets: tuple[str, ...]
+    kbs: tuple[KbInfo, ...]
+    precision: str
+    """What the encoder computes in: `int8`, `float16` or `float32`."""
 
 
 class Linker:
@@ -72,24 +69,29 @@ class Linker:
     def __init__(
         self,
         model: Model,
-        kb: KnowledgeBase,
+        kb: KnowledgeBase | Mapping[str, KnowledgeBase],
         defaults: LinkOptions | None = None,
-        kb_folder: Path | None = None,
+        kb_folder: Path | Mapping[str, Path] | None = None,
     ) -> None:
+        kbs = kb if isinstance(kb, Mapping) else {kb.name: kb}
+        check_kb_names(list(kbs))
+        folders = kb_folder if isinstance(kb_folder, Mapping) else {next(iter(kbs)): kb_folder}
         self.model = model
-        self.kb_folder = kb_folder
         self.defaults = (
             (defaults or LinkOptions()).over(model.settings.defaults).over(LinkOptions(markup="auto"))
         )
-        self._knowledge = _Knowledge(kb, {})
-        self._set_makers: dict[str, CandidateSetMaker] = {}
-        self._changing = threading.Lock()
+        # Its keys never change, so a reader needs no lock.
+        self._knowledge = {
+            name: Knowledge(each if each.name == name else replace(each, name=name), folders.get(name))
+            for name, each in kbs.items()
+        }
+        self._changing = {name: threading.Lock() for name in kbs}
 
     @classmethod
     def load(
         cls,
         model: str | Path | None = None,
-        kb: str | Path | None = None,
+        kb: str | Path | Mapping[str, str | Path | None] | None = None,
         *,
         device: str = "auto",
         threads: int | None = None,
@@ -98,86 +100,189 @@ class Linker:
         small: bool = False,
         overlap: bool = False,
     ) -> "Linker":
-        """Open a model folder and a KB folder; None takes the packaged one.
+        """Open a model folder and a KB folder, or several KBs by name; None takes the packaged one.
 
         `small` runs fewer layers. `overlap` keeps a second copy of the encoder, for calls that meet on a CPU.
         """
-        loaded = load_model(model, device=device, threads=threads, int8=int8, small=small, overlap=overlap)
-        if kb is None:
-            return cls(loaded, starter_kb(loaded), defaults)
-        return cls(loaded, open_kb(Path(kb), loaded), defaults, Path(kb).absolute())
+        places = kb if isinstance(kb, Mapping) else {"": kb}
+        check_kb_names(list(places))
+        loaded = load_model(
+            model, device=device, threads=threads, int8=bool(int8), small=small, overlap=overlap
+        )
+        kbs = {
+            name: starter_kb(loaded) if place is None else open_kb(Path(place), loaded)
+            for name, place in places.items()
+        }
+        folders = {name: Path(place).absolute() for name, place in places.items() if place is not None}
+        return cls(loaded, kbs, defaults, folders)
 
     @property
     def kb(self) -> KnowledgeBase:
-        return self._knowledge.kb
+        """The first, which answers a request that names no `kbs`."""
+        return self._named(None).kb
+
+    @property
+    def kbs(self) -> dict[str, KnowledgeBase]:
+        return {name: each.kb for name, each in self._knowledge.items()}
+
+    @property
+    def kb_folder(self) -> Path | None:
+        return self._named(None).folder
+
+    @property
+    def kb_folders(self) -> dict[str, Path]:
+        """Of the KBs that have one."""
+        return {name: each.folder for name, each in self._knowledge.items() if each.folder}
+
+    @property
+    def set_makers(self) -> dict[str, CandidateSetMaker]:
+        """Of the first KB's candidate sets, for another linker that is to have the same."""
+        return {name: maker for name, maker in self._named(None).set_makers.items() if maker}
 
     @property
     def info(self) -> LinkerInfo:
-        knowledge = self._knowledge
+        held = self._knowledge.values()
+        kbs = tuple(KbInfo(each.kb.name, each.kb.version, len(each.kb), each.kb.columns) for each in held)
         return LinkerInfo(
             self.model.version,
-            knowledge.kb.version,
-            len(knowledge.kb),
+            kbs[0].version,
+            kbs[0].entity_count,
             self.model.device,
             self.model.settings.classes,
-            tuple(knowledge.candidate_sets),
+            tuple(dict.fromkeys(name for each in held for name in each.candidate_sets)),
+            kbs,
+            self.model.precision,
         )
 
-    def add_candidate_set(self, name: str, candidate_set: CandidateSet | CandidateSetMaker) -> None:
-        """Let requests choose `candidate_set` by name. For `refresh_kb`, give a function that makes it."""
-        with self._changing:
-            self._set_makers.pop(name, None)
-            if callable(candidate_set):
-                self._set_makers[name], candidate_set = candidate_set, candidate_set(self.kb)
-            self._knowledge = _Knowledge(self.kb, {**self._knowledge.candidate_sets, name: candidate_set})
+    def add_candidate_set(
+        self, name: str, candidate_set: CandidateSet | CandidateSetMaker, kb: str | None = None
+    ) -> None:
+        """Let requests choose `candidate_set` by name. For `refresh_kb`, give a function that makes it.
 
-    def refresh_kb(self) -> bool:
-        """Take the KB folder's current version, if it is another. On an error the old one stays in use."""
-        with self._changing:
-            if self.kb_folder is None or stored_version(self.kb_folder) == self.kb.version:
-                return False
-            names = self._knowledge.candidate_sets
-            if fixed := sorted(set(names) - set(self._set_makers)):
-                raise NerlinkError(
-                    f"the candidate set {fixed[0]} fits only the KB's version {self.kb.version}"
-                )
-            kb = open_kb(self.kb_folder, self.model)
-            self._knowledge = _Knowledge(kb, {name: self._set_makers[name](kb) for name in names})
-            return True
+        It holds entities of one KB, by default the first, and does not limit the others.
+        """
+        self._change(kb, lambda knowledge: knowledge.with_candidate_set(name, candidate_set))
+
+    def refresh_kb(self, name: str | None = None) -> bool:
+        """Take the current version of that KB's folder, or of each. On an error the old one stays in use."""
+        names = list(self._knowledge) if name is None else [name]
+        changed = [self._change(each, lambda old: old.refreshed(self.model)) for each in names]
+        return any(changed)
 
     def link(
-        self, text: str, spans: Spans | None = None, options: LinkOptions | None = None
+        self, text: str, spans: Spans | None = None, options: LinkOptions | None = None, context: str = ""
     ) -> list[Mention]:
-        """The names in `text`, in order; or with `spans`, one answer for each, in their order."""
-        job = self.prepare(text, spans, options)
+        """The names in `text`, in order; or with `spans`, one answer for each, in their order.
+
+        `context` is read as coming before the text, and is not answered.
+        """
+        job = self.prepare(text, spans, options, context)
         return self.finish(job, self.encode(job.windows))
 
-    def link_many(self, texts: Iterable[str], options: LinkOptions | None = None) -> Iterator[list[Mention]]:
-        """`link` for each text, lazily."""
-        return (self.link(text, options=options) for text in texts)
+    @overload
+    def link_many(
+        self,
+        texts: Iterable[str | Request],
+        options: LinkOptions | None = None,
+        *,
+        return_errors: Literal[False] = False,
+        batch_size: int = BATCH_TEXTS,
+    ) -> Iterator[list[Mention]]: ...
 
-    def prepare(self, text: str, spans: Spans | None = None, options: LinkOptions | None = None) -> Job:
+    @overload
+    def link_many(
+        self,
+        texts: Iterable[str | Request],
+        options: LinkOptions | None = None,
+        *,
+        return_errors: Literal[True],
+        batch_size: int = BATCH_TEXTS,
+    ) -> Iterator[list[Mention] | InputError]: ...
+
+    def link_many(
+        self,
+        texts: Iterable[str | Request],
+        options: LinkOptions | None = None,
+        *,
+        return_errors: bool = False,
+        batch_size: int = BATCH_TEXTS,
+    ) -> Iterator[list[Mention] | InputError]:
+        """What `link` gives for each text, in order. It reads at most `batch_size` texts ahead.
+
+        A bad text raises its InputError in its turn. With `return_errors`, that is its answer instead.
+        """
+        if isinstance(texts, str):
+            raise InputError("link_many takes many texts; use link for one")
+        if batch_size < 1:
+            raise InputError(f"batch_size is {batch_size}; it must be at least 1")
+        return self._answers(self._batches(texts, options, batch_size), return_errors)
+
+    def get_entities(
+        self, ids: Iterable[str], options: LinkOptions | None = None
+    ) -> list[LinkedEntity | None]:
+        """For each id or QID its entity, from the first of `kbs` that has it and lets it pass, or None."""
+        if isinstance(ids, str):
+            raise InputError("ids must be a sequence of ids, not one string")
+        options, ids = self.resolve(options), list(ids)
+        for number, each in enumerate(ids, 1):
+            check_text(each, f"id {number}")
+        answers = [knowledge.entities(ids, options) for knowledge in self._chosen(options)]
+        return [next(filter(None, rivals), None) for rivals in zip(*answers, strict=True)]
+
+    def search_entities(
+        self, prefix: str, limit: int = 10, options: LinkOptions | None = None
+    ) -> list[LinkedEntity]:
+        """Those with a name or alias whose words start as those of `prefix`: by KB, and the best first."""
+        check_text(prefix, "the prefix")
+        if len(prefix) > MAX_NAME_CHARS:
+            raise LimitError(f"the prefix is longer than the limit of {MAX_NAME_CHARS:,} characters")
+        if limit < 1:
+            raise InputError(f"limit is {limit}; it must be at least 1")
+        if limit > MAX_SEARCH_RESULTS:
+            raise LimitError(f"limit is {limit}; the most is {MAX_SEARCH_RESULTS}")
+        options = self.resolve(options)
+        found = (each for kb in self._chosen(options) for each in kb.search(prefix, limit, options))
+        return list(itertools.islice(found, limit))
+
+    def prepare(
+        self, text: str, spans: Spans | None = None, options: LinkOptions | None = None, context: str = ""
+    ) -> Job:
         """Check and tokenize. Raises InputError or LimitError."""
-        _check_input(text, spans)
+        check_input(text, spans, context)
         options = self.resolve(options)
         if spans is None and not self.model.settings.finds_mentions:
             raise InputError("this model was trained on given mentions only; send the spans to link")
         visible = read_visible(text, spans, options.markup, is_ordinary)
-        tokens = self.model.tokenizer.read(visible.text)
-        knowledge = self._knowledge
-        candidate_set = knowledge.candidate_sets.get(options.candidate_set or "")
-        windows = self.model.windows(tokens, visible.spans)
-        return Job(tokens, visible.spans, options, windows, knowledge.kb, candidate_set, visible)
+        before, spans = lead_in(context, options), visible.spans
+        if before and spans is not None:
+            spans = [(start + len(before), end + len(before)) for start, end in spans]
+        tokens, chosen = self.model.tokenizer.read(before + visible.text), self._chosen(options)
+        return Job(
+            tokens,
+            spans,
+            options,
+            self.model.windows(tokens, spans),
+            {each.kb.name: each.kb for each in chosen},
+            {each.kb.name: each.candidate_set(options) for each in chosen},
+            visible,
+        )
 
     def resolve(self, options: LinkOptions | None = None) -> LinkOptions:
-        """`options` over the defaults. Raises InputError if they name an unknown class or candidate set."""
+        """`options` over the defaults. Raises InputError if they name what the linker does not have."""
         options = self.defaults if options is None else options.over(self.defaults)
-        classes = self.model.settings.classes
+        classes, chosen = self.model.settings.classes, self._chosen(options)
         if any(name.upper() not in classes for name in options.classes or ()):
             raise InputError(f"classes must be among {', '.join(classes)}")
-        if options.candidate_set and options.candidate_set not in self._knowledge.candidate_sets:
-            known = ", ".join(self._knowledge.candidate_sets) or "none were loaded"
+        sets = [name for each in chosen for name in each.candidate_sets]
+        if options.candidate_set and options.candidate_set not in sets:
+            known = ", ".join(sets) or "none were loaded"
             raise InputError(f"candidate_set must be one of the loaded sets ({known})")
+        if options.where:
+            shown = list(dict.fromkeys(heading for each in chosen for heading in each.kb.columns))
+            if not set(map(field_name, options.where)) <= set(map(field_name, shown)):
+                raise InputError(
+                    f"where takes only the KB's shown columns ({listed(shown) or 'it has none'})"
+                )
         return options
 
     def encode(self, windows: Sequence[Window]) -> list[EncodedWindow]:
@@ -191,32 +296,92 @@ class Linker:
 
         `between_passages` is called as the work goes on, and may raise to end it.
         """
-        text = EncodedText(job.tokens, job.windows, encoded)
-        setting = Setting(self.model, job.kb, job.options, job.candidate_set or CandidateSet())
-        (mentions,) = link_texts(setting, [text], [job.spans], between_passages)
-        return _as_sent(mentions, job.visible)
+        return self.finish_many([job], [encoded], between_passages)[0]
 
+    def finish_many(
+        self,
+        jobs: Sequence[Job],
+        encoded_of_each: Sequence[Sequence[EncodedWindow]],
+        between_passages: Callable[[], None] | None = None,
+    ) -> list[list[Mention]]:
+        """`finish` for each job. Those with the same KB and options go through the pipeline together."""
+        texts = [
+            EncodedText(job.tokens, job.windows, encoded)
+            for job, encoded in zip(jobs, encoded_of_each, strict=True)
+        ]
+        runs: defaultdict[tuple[str, int, int, LinkOptions], list[int]] = defaultdict(list)
+        for number, job in enumerate(jobs):
+            for name, kb in job.kbs.items():
+                runs[name, id(kb), id(job.candidate_sets[name]), job.options].append(number)
+        answers: dict[tuple[int, str], list[Mention]] = {}
+        for (name, _, _, options), numbers in runs.items():
+            first = jobs[numbers[0]]
+            setting = Setting(self.model, first.kbs[name], options, first.candidate_sets[name])
+            given = [jobs[number].spans for number in numbers]
+            linked = link_texts(setting, [texts[number] for number in numbers], given, between_passages)
+            answers.update(zip(((number, name) for number in numbers), linked, strict=True))
+        return [
+            job.as_sent(
+                merged(
+                    [answers[number, name] for name in job.kbs],
+                    job.spans is not None,
+                    job.options.candidate_count,
+                )
+            )
+            for number, job in enumerate(jobs)
+        ]
 
-def _as_sent(mentions: list[Mention], visible: VisibleText) -> list[Mention]:
-    if visible.edited is None:
-        return mentions
-    spans = visible.as_sent([(mention.start, mention.end) for mention in mentions])
-    return [
-        replace(mention, start=start, end=end, text=visible.sent[start:end])
-        for mention, (start, end) in zip(mentions, spans, strict=True)
-    ]
+    def _batches(
+        self, texts: Iterable[str | Request], options: LinkOptions | None, size: int
+    ) -> Iterator[list[Job | InputError]]:
+        batch: list[Job | InputError] = []
+        tokens = 0
+        try:
+            for item in texts:
+                request = item if isinstance(item, Request) else Request(item)
+                own = request.options.over(options or LinkOptions()) if request.options else options
+                try:
+                    batch.append(job := self.prepare(request.text, request.spans, own, request.context))
+                    tokens += len(job.tokens)
+                except InputError as error:
+                    batch.append(error)
+                if len(batch) == size or tokens >= _BATCH_TOKENS:
+                    yield batch
+                    batch, tokens = [], 0
+        except Exception:  # the texts that came before the source failed are still answered
+            yield batch
+            raise
+        yield batch
 
+    def _answers(
+        self, batches: Iterable[list[Job | InputError]], return_errors: bool
+    ) -> Iterator[list[Mention] | InputError]:
+        for batch in filter(None, batches):
+            jobs = [each for each in batch if isinstance(each, Job)]
+            encoded = iter(self.encode([window for job in jobs for window in job.windows]))
+            answers = iter(
+                self.finish_many(jobs, [list(itertools.islice(encoded, len(job.windows))) for job in jobs])
+            )
+            for each in batch:
+                if isinstance(each, InputError) and not return_errors:
+                    raise each
+                yield each if isinstance(each, InputError) else next(answers)
 
-def _check_input(text: str, spans: Spans | None) -> None:
-    if not isinstance(text, str):
-        raise InputError(f"the text must be a str, not {type(text).__name__}")
-    if len(text) > MAX_TEXT_CHARS:
-        raise LimitError(f"the text has {len(text):,} characters; the limit is {MAX_TEXT_CHARS:,}")
-    if spans is None:
-        return
-    if len(spans) > MAX_SPANS:
-        raise LimitError(f"{len(spans):,} spans were given; the limit is {MAX_SPANS:,}")
-    for number, (start, end) in enumerate(spans, 1):
-        check_span(start, end, len(text), f"span {number}")
-        if end - start > MAX_SPAN_CHARS:
-            raise LimitError(f"span {number} is longer than the limit of {MAX_SPAN_CHARS:,} characters")
+    def _chosen(self, options: LinkOptions) -> list[Knowledge]:
+        return [self._named(name) for name in options.kbs or (None,)]
+
+    def _named(self, name: str | None) -> Knowledge:
+        held = self._knowledge
+        if name is None:
+            return next(iter(held.values()))
+        if name not in held:
+            raise InputError(f"kbs must be among the loaded KBs ({', '.join(held) or 'its one has no name'})")
+        return held[name]
+
+    def _change(self, name: str | None, change: Callable[[Knowledge], Knowledge]) -> bool:
+        """Opening a large KB takes seconds, and holds up no other."""
+        name = self._named(name).kb.name
+        with self._changing[name]:
+            old = self._knowledge[name]
+            self._knowledge[name] = new = change(old)
+        return new is not old

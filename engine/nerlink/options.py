@@ -1,14 +1,18 @@
 """What a caller can choose for one text."""
 
-from dataclasses import dataclass, fields, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from typing import Literal, get_args
 
 from nerlink.errors import InputError, LimitError
-from nerlink.limits import MAX_TOP_K
+from nerlink.limits import MAX_KBS, MAX_TOP_K, MAX_WHERE_COLUMNS, MAX_WHERE_VALUES
 
 CandidateMode = Literal["all", "aliases", "none"]
 ClassDecoding = Literal["off", "soft", "hard"]
 Markup = Literal["auto", "markdown", "none"]
+
+KB_NAME = r"\w[\w-]{0,63}"
+_EXPLAINED_BY_DEFAULT = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +41,12 @@ class LinkOptions:
     """Say how each mention was found, and what made each candidate's score. `top_k` 0 then means 5."""
     markup: Markup | None = None
     """`auto` reads HTML tags and escapes, `markdown` reads Markdown as well, and `none` reads neither."""
+    kbs: tuple[str, ...] | None = None
+    """The names of the KBs to ask, in order of precedence. By default, only the linker's first."""
+    where: Mapping[str, tuple[str, ...]] | None = field(default=None, hash=False)
+    """Only entities with one of these values in each of these shown columns. "" stands for no value."""
+    descriptions: bool | None = None
+    """Give each entity's description."""
 
     def __post_init__(self) -> None:
         for name in ("min_confidence", "class_threshold"):
@@ -58,8 +68,56 @@ class LinkOptions:
                 raise InputError(f"{name} must be one of {', '.join(get_args(choices))}")
         if isinstance(self.classes, str):
             raise InputError("classes must be a sequence of class names, not one string")
+        if self.classes is not None:
+            object.__setattr__(self, "classes", tuple(self.classes))
+        if self.kbs is not None:
+            object.__setattr__(self, "kbs", _checked_kbs(self.kbs) or None)
+        if self.where is not None:
+            object.__setattr__(self, "where", _checked_where(self.where))
+
+    @property
+    def candidate_count(self) -> int:
+        """How many candidates come with each mention."""
+        return self.top_k or _EXPLAINED_BY_DEFAULT * bool(self.explain)
 
     def over(self, defaults: "LinkOptions") -> "LinkOptions":
         """These options, with `defaults` filling the fields that are None."""
-        chosen = {field.name: getattr(self, field.name) for field in fields(self)}
+        chosen = {each.name: getattr(self, each.name) for each in fields(self)}
         return replace(defaults, **{name: value for name, value in chosen.items() if value is not None})
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """An item for `Linker.link_many`, where a bare string is not enough. The fields are those of `link`."""
+
+    text: str
+    spans: Sequence[tuple[int, int]] | None = None
+    options: LinkOptions | None = None
+    """Over those given to `link_many`."""
+    context: str = ""
+
+
+def _checked_kbs(names: Iterable[str]) -> tuple[str, ...]:
+    if isinstance(names, str):
+        raise InputError("kbs must be a sequence of KB names, not one string")
+    distinct = tuple(dict.fromkeys(names))
+    if len(distinct) > MAX_KBS:
+        raise LimitError(f"kbs has {len(distinct):,} names; the limit is {MAX_KBS}")
+    return distinct
+
+
+def _checked_where(where: Mapping[str, Iterable[str]]) -> dict[str, tuple[str, ...]]:
+    """A lone value stands for a list of one."""
+    form = 'where must map headings to lists of strings, as in {"country": ["PT", "ES"]}'
+    if not isinstance(where, Mapping) or not all(isinstance(each, Iterable) for each in where.values()):
+        raise InputError(form)
+    if len(where) > MAX_WHERE_COLUMNS:
+        raise LimitError(f"where has {len(where):,} columns; the limit is {MAX_WHERE_COLUMNS}")
+    checked = {heading: (each,) if isinstance(each, str) else tuple(each) for heading, each in where.items()}
+    if (count := sum(map(len, checked.values()))) > MAX_WHERE_VALUES:
+        raise LimitError(f"where has {count:,} values; the limit is {MAX_WHERE_VALUES:,}")
+    if not all(isinstance(text, str) for heading, values in checked.items() for text in (heading, *values)):
+        raise InputError(form)
+    if not all(checked.values()):
+        raise InputError("where needs at least one value for each of its columns")
+    return checked

@@ -14,6 +14,12 @@ class LinkedEntity:
     url: str = ""
     attributes: Mapping[str, str] = field(default_factory=dict, hash=False)
     """The columns that the KB shows, by their headings."""
+    qid: str = ""
+    """Its Wikidata QID, where it has one."""
+    description: str = ""
+    """With the `descriptions` option."""
+    kb: str = ""
+    """The name of its KB. Empty for one KB with no name."""
 
 
 @dataclass(frozen=True, slots=True)

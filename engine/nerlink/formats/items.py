@@ -21,6 +21,7 @@ class Item:
     is_one_of_many: bool = False
     problem: str | None = None
     """Why the line could not be read."""
+    context: str = ""
 
 
 def item_of_line(line: str, number: int, name: str, given_mentions: bool) -> Item:
@@ -40,8 +41,9 @@ def item_of_line(line: str, number: int, name: str, given_mentions: bool) -> Ite
         return Item(place, problem=str(error))
     if given_mentions and document.text and "mentions" not in record:
         return Item(place, problem='--given-mentions needs "mentions"; write [] where there are none')
-    if SURROGATE.search(document.text + document.id):
+    if not isinstance(context := record.get("context") or "", str):
+        return Item(place, problem='"context" must be a string')
+    if SURROGATE.search(document.text + document.id + context):
         return Item(place, problem="a string holds half of a surrogate pair")
-    return Item(
-        place, document.id, document.text, document.spans if given_mentions else None, is_one_of_many=True
-    )
+    spans = document.spans if given_mentions else None
+    return Item(place, document.id, document.text, spans, is_one_of_many=True, context=context)

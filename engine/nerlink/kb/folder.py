@@ -9,6 +9,7 @@ from typing import Any, TypeVar, get_type_hints
 from nerlink.entities import Entity
 from nerlink.errors import InputError
 from nerlink.formats.files import read_json_lines
+from nerlink.kb.directory import PREFIXES, VALUES, Directory
 from nerlink.kb.filled import Filled
 from nerlink.kb.index.vectors import ENTITY_INDEX, MEANING_INDEX, Vectors, open_index
 from nerlink.kb.records import Records, open_lines
@@ -64,6 +65,12 @@ class StoredVersion:
     def tables(self) -> EntityTables:
         return map_tables(self.files, sparse=f"{SPARSE_TOKENS}.values.npy" in self.manifest["files"])
 
+    def directory(self) -> Directory | None:
+        if f"{PREFIXES}.keys.npy" not in self.manifest["files"]:
+            return None
+        shown = tuple(filter(self.settings.shows, sorted(self.filled().attributes)))
+        return Directory(shown, self.files.map(VALUES, Postings), self.files.map(PREFIXES, Postings))
+
     def open(self, model: Model) -> KnowledgeBase:
         self.check_model(model)
         return KnowledgeBase(
@@ -75,6 +82,7 @@ class StoredVersion:
             open_index(self.files, MEANING_INDEX, model.device),
             self.version,
             self.settings,
+            self.directory(),
         )
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from nerlink.arrays import Array
+from nerlink.errors import InputError
+from nerlink.kb.directory import Directory
 from nerlink.kb.index.spellings import Spellings
 from nerlink.kb.index.vectors import VectorIndex, Vectors
 from nerlink.kb.records import Records
@@ -104,6 +106,10 @@ class KnowledgeBase:
     meaning_index: VectorIndex
     version: str = "unsaved"
     settings: KbSettings = field(default_factory=KbSettings)
+    directory: Directory | None = None
+    """None in a KB that is only for training."""
+    name: str = ""
+    """What its linker calls it."""
 
     def __len__(self) -> int:
         return len(self.tables.records)
@@ -114,12 +120,26 @@ class KnowledgeBase:
         sums = np.bincount(self.classes.numbers, self.classes.confidences, len(self.class_names))
         return (sums / len(self)).astype(np.float32)
 
-    def linked_entity(self, row: int) -> LinkedEntity:
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The headings of the shown columns."""
+        return self.directory.columns if self.directory else ()
+
+    @property
+    def whole_directory(self) -> Directory:
+        if self.directory is None:
+            raise InputError("this KB has no tables to look entities up in; build it with: nerlink kb build")
+        return self.directory
+
+    def linked_entity(self, row: int, described: bool | None = False) -> LinkedEntity:
         """All that a caller may see of an entity."""
         entity = self.tables.records[row]
         ner_class = self.class_names[self.classes.numbers[row]]
         shown = {heading: text for heading, text in entity.attributes.items() if self.settings.shows(heading)}
-        return LinkedEntity(entity.id, entity.name, ner_class, entity.url, shown)
+        description = entity.description if described else ""
+        return LinkedEntity(
+            entity.id, entity.name, ner_class, entity.url, shown, entity.qid, description, self.name
+        )
 
     def class_of(self, entity_id: str) -> str | None:
         (row,) = self.tables.records.rows_of([entity_id])

@@ -18,7 +18,6 @@ from nerlink.pipeline.setting import Setting
 from nerlink.pipeline.texts import Texts
 from nerlink.results import Candidate, Mention
 
-_EXPLAINED_BY_DEFAULT = 5
 # Even with no threshold, a span that the tagger did not find needs this much to be a mention.
 _LEAST_OF_GUESSES = 0.1
 
@@ -55,7 +54,7 @@ def best_pairs(
         eligible &= np.isin(kb.classes.numbers[pairs.rows], wanted)
     order = falling_order(owners, logits.of_pairs)
     order = order[eligible[order]]
-    kept = order[ranks_in_groups(owners[order]) < max(_top_k(setting), 1)]
+    kept = order[ranks_in_groups(owners[order]) < max(options.candidate_count, 1)]
     return Ranked(
         owners[kept] + group.first, pairs.rows[kept], probabilities[kept], pairs.evidence[kept], parts[kept]
     ), nil
@@ -96,9 +95,9 @@ def _without_overlaps(mentions: Mentions, numbers: Array, worth: Array) -> Array
 def answer(
     setting: Setting, texts: Texts, mentions: Mentions, ranked: Ranked, nil: Array
 ) -> list[list[Mention]]:
-    kb, options, top_k = setting.kb, setting.options, _top_k(setting)
+    kb, options, top_k = setting.kb, setting.options, setting.options.candidate_count
     entity_at, bounds = (
-        functools.cache(kb.linked_entity),
+        functools.cache(lambda row: kb.linked_entity(row, options.descriptions)),
         ranked.owners.searchsorted(np.arange(len(mentions) + 1)).tolist(),
     )
     rows, confidences = ranked.rows.tolist(), ranked.confidences.tolist()
@@ -141,7 +140,3 @@ def answer(
 
 def _finders(bits: int) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name for bit, name in FINDERS.items() if bits & bit))
-
-
-def _top_k(setting: Setting) -> int:
-    return setting.options.top_k or _EXPLAINED_BY_DEFAULT * bool(setting.options.explain)

@@ -2,6 +2,7 @@
 
 from dataclasses import fields
 
+from nerlink.kb.directory import PREFIXES
 from nerlink.kb.index.spellings import Details, NameWords
 from nerlink.storage.postings import Postings
 from nerlink.storage.sorting import Table
@@ -11,7 +12,7 @@ IDS, NAMES, SYNONYMS = "tables.records.ids", "tables.names", "tables.synonyms"
 LOOSE_NAMES, PHRASES, TERMS = "tables.loose_names", "tables.phrases", "tables.terms"
 COUNTED = "tables.counted.aliases"
 SORTED_TABLES: dict[str, type[Table]] = {
-    **dict.fromkeys((IDS, NAMES, SYNONYMS, LOOSE_NAMES, PHRASES, COUNTED), Postings),
+    **dict.fromkeys((IDS, NAMES, SYNONYMS, LOOSE_NAMES, PHRASES, COUNTED, PREFIXES), Postings),
     TERMS: TermPostings,
 }
 

@@ -5,11 +5,14 @@ from collections.abc import Iterable
 import numpy as np
 
 from nerlink.arrays import Array, bounds_of
+from nerlink.formats.columns import SHOW
 from nerlink.kb.build import layout
 from nerlink.kb.build.changes import Changes
+from nerlink.kb.build.directory import write_values
 from nerlink.kb.build.indexing import train_index, vector_count, write_codes
 from nerlink.kb.build.tables import TableWriter
 from nerlink.kb.build.whole import seal_version
+from nerlink.kb.directory import VALUES
 from nerlink.kb.folder import StoredVersion
 from nerlink.kb.index.compressed import Codebook
 from nerlink.kb.index.vectors import ENTITY_INDEX, MEANING_INDEX, needs_lists, write_lists
@@ -17,6 +20,7 @@ from nerlink.kb.settings import KbSettings
 from nerlink.model.model import Model
 from nerlink.storage import array_files
 from nerlink.storage.array_files import ArrayFiles
+from nerlink.storage.postings import Postings
 
 # An index is trained again once this share of its entities has been added, changed or deleted.
 _MOST_DRIFT = 0.25
@@ -38,6 +42,7 @@ def write_next_version(
         sorter.keep(old.files.map(name, sorter.kind), new_rows)
 
     depth = tables.sort_tables(labels)
+    _write_values(files, old, changes, settings)
     keeps_meanings = depth == old.manifest["meanings"] != "none"
     if keeps_meanings:
         tables.add_meanings(depth, changes.rows_to_embed, fresh)
@@ -63,6 +68,15 @@ def write_next_version(
             train_index(files, index)
     tables.finish(changes.filled(old.filled()))
     return seal_version(files, model, labels, settings, depth, *((trained_for, drift) if is_stable else ()))
+
+
+def _write_values(files: ArrayFiles, old: StoredVersion, changes: Changes, settings: KbSettings) -> None:
+    """Unlike a vector, a record's values change with any of its bytes."""
+    shows_the_same = settings.columns.get(SHOW) == old.settings.columns.get(SHOW)
+    is_kept = (changes.sources < len(changes.old)) & shows_the_same
+    new_rows = np.full(len(changes.old), -1, np.int32)
+    new_rows[changes.sources[is_kept]] = np.flatnonzero(is_kept)
+    write_values(files, settings, np.flatnonzero(~is_kept), (old.files.map(VALUES, Postings), new_rows))
 
 
 class _Splicer:

@@ -10,10 +10,12 @@ from nerlink.arrays import Array
 from nerlink.entities import Entity
 from nerlink.kb.build import layout
 from nerlink.kb.build.classing import KnownClasses, complete_classes
+from nerlink.kb.build.directory import prefix_table
 from nerlink.kb.build.meaning import Depth, meaning_arrays
 from nerlink.kb.build.names import column_text
 from nerlink.kb.build.spelling import Speller
 from nerlink.kb.build.word_cache import WordCachingTokenizer
+from nerlink.kb.directory import PREFIXES
 from nerlink.kb.index.vectors import Vectors
 from nerlink.kb.records import entity_of, id_keys
 from nerlink.model.model import Model
@@ -57,7 +59,8 @@ class PartMaker:
         if self.embeds:
             arrays |= self._embedded(entities, tokens, known)
         ids = Postings.of(id_keys(entity.id for entity in entities), batch.rows, np.ones(len(entities)))
-        return Part(len(entities), arrays | speller.arrays(), {layout.IDS: ids, **speller.tables()})
+        tables = {layout.IDS: ids, PREFIXES: prefix_table(entities, batch.rows), **speller.tables()}
+        return Part(len(entities), arrays | speller.arrays(), tables)
 
     def meaning_part(self, batch: Batch, depth: Depth) -> Part:
         return Part(len(batch.rows), meaning_arrays(batch.entities(), self.model, depth), {})

@@ -10,6 +10,7 @@ import numpy as np
 
 from nerlink.entities import Entity, with_urls
 from nerlink.kb.build.classing import KnownClasses
+from nerlink.kb.build.directory import write_values
 from nerlink.kb.build.indexing import train_index
 from nerlink.kb.build.layout import TOKENS
 from nerlink.kb.build.meaning import Depth
@@ -119,6 +120,7 @@ def fill_version(
     with closing(Workers(model, workers)) as pool:
         tables = TableWriter(folder, pool, progress=progress)
         depth = tables.write_all(entities, KnownClasses(model.settings.classes), labels, meanings=meanings)
+    write_values(tables.files, settings, np.arange(len(tables)))
     for names in (ENTITY_INDEX, MEANING_INDEX):
         train_index(tables.files, names)
     return seal_version(tables.files, model, labels, settings, depth)

@@ -101,6 +101,8 @@ class VectorIndex:
             if len(members):
                 index.train(floats := vectors[members])
                 index.add(floats)
+            else:
+                index.train(np.zeros((1, index.d), np.float32))  # FAISS searches no untrained index
             return cls(index, rows)
         codebook = Codebook.trained(vectors[members[sampled_rows(len(members))]], len(members))
         with tempfile.TemporaryDirectory(prefix="nerlink-") as scratch:
