@@ -1,5 +1,6 @@
 """LinkOptions to and from their message. Both directions raise ValueError for an unknown choice."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from typing import Any
 
@@ -26,10 +27,19 @@ def options_message(options: LinkOptions) -> pb.LinkOptions:
     for name, numbers in _ENUM_VALUES.items():
         if values[name] is not None:
             values[name] = _look_up(name, numbers, values[name])
-    if isinstance(options.classes, str):
-        raise ValueError("classes must be a sequence of class names, not one string")
     if options.classes is not None:
-        values["classes"] = pb.ClassList(names=options.classes)
+        values["classes"] = pb.ClassList(names=listed_strings("classes", options.classes))
+    if options.kbs is not None:
+        values["kbs"] = listed_strings("kbs", options.kbs)
+    if options.where is not None:
+        if not isinstance(options.where, Mapping):
+            raise ValueError("where must map headings to their allowed values")
+        values["where"] = {
+            heading: pb.ValueList(
+                values=[each] if isinstance(each, str) else listed_strings("where's values", each)
+            )
+            for heading, each in options.where.items()
+        }
     return pb.LinkOptions(**values)
 
 
@@ -40,7 +50,20 @@ def read_options(message: pb.LinkOptions) -> LinkOptions:
             values[name] = _look_up(name, {value: word for word, value in numbers.items()}, number)
     if "classes" in values:
         values["classes"] = tuple(message.classes.names)
+    if "kbs" in values:
+        values["kbs"] = tuple(message.kbs)
+    if "where" in values:
+        values["where"] = {heading: tuple(message.where[heading].values) for heading in sorted(message.where)}
     return LinkOptions(**values)
+
+
+def listed_strings(name: str, strings: Iterable[str]) -> list[str]:
+    if isinstance(strings, str):
+        raise ValueError(f"{name} must be a sequence of strings, not one string")
+    listed = list(strings) if isinstance(strings, Iterable) else None
+    if listed is None or not all(isinstance(each, str) for each in listed):
+        raise ValueError(f"{name} must be a sequence of strings")
+    return listed
 
 
 def _look_up(option: str, table: dict[Any, Any], key: object) -> Any:

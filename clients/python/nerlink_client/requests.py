@@ -1,7 +1,7 @@
 """What a caller sends."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal
 
 Spans = Sequence[tuple[int, int]]
@@ -33,16 +33,24 @@ class LinkOptions:
     """Say how each mention was found, and what made each candidate's score. `top_k` 0 then means 5."""
     markup: Literal["auto", "markdown", "none"] | None = None
     """`auto` reads HTML tags and escapes, `markdown` reads Markdown as well, and `none` reads neither."""
+    kbs: tuple[str, ...] | None = None
+    """The names of the KBs to ask, in order of precedence."""
+    where: Mapping[str, tuple[str, ...]] | None = field(default=None, hash=False)
+    """Only entities that have, in each of these shown columns, one of its values."""
+    descriptions: bool | None = None
+    """Return each entity's `description`."""
 
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """An item for `link_many`, where a bare string is not enough."""
+    """An item for `link_many` or `link_batch`, where a bare string is not enough."""
 
     text: str
     spans: Spans | None = None
     """Link exactly these `(start, end)` pairs, in code points. None lets the server find the names."""
     options: LinkOptions | None = None
-    """Used instead of the options given to `link_many`."""
+    """Over the options given for all the items."""
     id: str | None = None
     """Comes back as `Result.id`; it need not be unique. None gives the item's position, from 0."""
+    context: str = ""
+    """Read as coming before the text, and not answered: a title, or a chat's earlier turns."""
