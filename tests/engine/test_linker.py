@@ -86,9 +86,9 @@ def test_threads_share_a_linker(linker, alone, assert_same_mentions):
         assert_same_mentions(answer, expected)
 
 
-def test_link_many_is_lazy(linker):
+def test_link_many_reads_nothing_ahead_with_batches_of_one(linker):
     texts = iter(["Rain fell in Madrid.", "unread"])
-    assert next(linker.link_many(texts)) == linker.link("Rain fell in Madrid.")
+    assert next(linker.link_many(texts, batch_size=1)) == linker.link("Rain fell in Madrid.")
     assert list(texts) == ["unread"]
 
 
