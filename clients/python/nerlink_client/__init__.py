@@ -12,7 +12,16 @@ from nerlink_client.errors import (
     UnavailableError,
 )
 from nerlink_client.requests import LinkOptions, Request
-from nerlink_client.results import Candidate, Explanation, Limits, LinkedEntity, Mention, Result, ServerInfo
+from nerlink_client.results import (
+    Candidate,
+    Explanation,
+    KbInfo,
+    Limits,
+    LinkedEntity,
+    Mention,
+    Result,
+    ServerInfo,
+)
 from nerlink_client.retries import Retry
 
 __all__ = [
@@ -23,6 +32,7 @@ __all__ = [
     "DeadlineError",
     "Explanation",
     "InvalidRequestError",
+    "KbInfo",
     "Limits",
     "LinkError",
     "LinkOptions",

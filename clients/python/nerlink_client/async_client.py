@@ -6,12 +6,21 @@ from typing import Any, Self
 
 import grpc
 
+from nerlink_client.batch import Batch
 from nerlink_client.connection import DEFAULT_KEEPALIVE_SECONDS, Connection, Tls
 from nerlink_client.errors import LinkError
-from nerlink_client.messages import read_info, read_mentions, request_message
+from nerlink_client.messages import (
+    entities_message,
+    read_entities,
+    read_info,
+    read_mentions,
+    read_search,
+    request_message,
+    search_message,
+)
 from nerlink_client.protocol import DEFAULT_TARGET
 from nerlink_client.requests import LinkOptions, Request, Spans
-from nerlink_client.results import Mention, Result, ServerInfo
+from nerlink_client.results import LinkedEntity, Mention, Result, ServerInfo
 from nerlink_client.retries import DEFAULT_RETRY, Attempts, Retry
 from nerlink_client.stream_items import DEFAULT_LOOK_AHEAD, Sent, check_arguments, late_source, prepare_item
 from nerlink_client.stream_ledger import StreamLedger
@@ -45,11 +54,15 @@ class AsyncClient:
         text: str,
         spans: Spans | None = None,
         options: LinkOptions | None = None,
+        context: str = "",
         *,
         timeout: float | None = None,
     ) -> list[Mention]:
-        """The names in `text`, in order; or with `spans`, one answer for each, in their order."""
-        message = request_message(text, spans, options)
+        """The names in `text`, in order; or with `spans`, one answer for each, in their order.
+
+        `context` is read as coming before the text, and is not answered.
+        """
+        message = request_message(text, spans, options, context)
         return read_mentions(await self._call("LinkText", message, timeout))
 
     def link_many(
@@ -68,6 +81,36 @@ class AsyncClient:
         """
         check_arguments(items, look_ahead)
         return self._stream(items, options, look_ahead, timeout)
+
+    async def link_batch(
+        self,
+        items: Iterable[str | Request],
+        options: LinkOptions | None = None,
+        *,
+        timeout: float | None = None,
+    ) -> list[Result]:
+        """The results of `link_many` from one call, for at most the server's `max_batch_documents` items."""
+        batch = Batch(items, options)
+        return batch.results(await self._call("LinkBatch", batch.message, timeout))
+
+    async def get_entities(
+        self, ids: Iterable[str], options: LinkOptions | None = None, *, timeout: float | None = None
+    ) -> list[LinkedEntity | None]:
+        """The entity of each id or QID, in their order; None where there is none."""
+        message = entities_message(ids, options)
+        return read_entities(message.ids, await self._call("GetEntities", message, timeout))
+
+    async def search_entities(
+        self,
+        prefix: str,
+        limit: int = 10,
+        options: LinkOptions | None = None,
+        *,
+        timeout: float | None = None,
+    ) -> list[LinkedEntity]:
+        """Entities with a name that starts with `prefix`, the best first."""
+        message = search_message(prefix, limit, options)
+        return read_search(await self._call("SearchEntities", message, timeout))
 
     async def info(self, *, timeout: float | None = None) -> ServerInfo:
         return read_info(await self._call("GetInfo", pb.GetInfoRequest(), timeout))

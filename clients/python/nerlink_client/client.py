@@ -8,12 +8,21 @@ from typing import Any, Self
 
 import grpc
 
+from nerlink_client.batch import Batch
 from nerlink_client.connection import DEFAULT_KEEPALIVE_SECONDS, Connection, Tls
 from nerlink_client.errors import LinkError
-from nerlink_client.messages import read_info, read_mentions, request_message
+from nerlink_client.messages import (
+    entities_message,
+    read_entities,
+    read_info,
+    read_mentions,
+    read_search,
+    request_message,
+    search_message,
+)
 from nerlink_client.protocol import DEFAULT_TARGET
 from nerlink_client.requests import LinkOptions, Request, Spans
-from nerlink_client.results import Mention, Result, ServerInfo
+from nerlink_client.results import LinkedEntity, Mention, Result, ServerInfo
 from nerlink_client.retries import DEFAULT_RETRY, Attempts, Retry
 from nerlink_client.stream_items import DEFAULT_LOOK_AHEAD, Sent, check_arguments, late_source, prepare_item
 from nerlink_client.stream_ledger import StreamLedger
@@ -25,10 +34,10 @@ _Ledger = StreamLedger[SimpleQueue[pb.LinkRequest | None]]
 class Client:
     """Calls one server, or several in turn. Threads can share it. Failures raise a LinkError.
 
-    `target` is HOST:PORT, or several as a list or with commas. `timeout` is the default of `link` and
-    `info`, in seconds, retries included. `retry=None` tries once. A server that is silent for `keepalive`
-    seconds of a call is pinged, and taken for lost after as many again. A token leaves this machine only
-    under `tls`, or with `allow_plaintext_token`.
+    `target` is HOST:PORT, or several as a list or with commas. `timeout` is the default of every call
+    but `link_many`, in seconds, retries included. `retry=None` tries once. A server that is silent for
+    `keepalive` seconds of a call is pinged, and taken for lost after as many again. A token leaves this
+    machine only under `tls`, or with `allow_plaintext_token`.
     """
 
     def __init__(
@@ -52,11 +61,15 @@ class Client:
         text: str,
         spans: Spans | None = None,
         options: LinkOptions | None = None,
+        context: str = "",
         *,
         timeout: float | None = None,
     ) -> list[Mention]:
-        """The names in `text`, in order; or with `spans`, one answer for each, in their order."""
-        message = request_message(text, spans, options)
+        """The names in `text`, in order; or with `spans`, one answer for each, in their order.
+
+        `context` is read as coming before the text, and is not answered.
+        """
+        message = request_message(text, spans, options, context)
         return read_mentions(self._call("LinkText", message, timeout))
 
     def link_many(
@@ -75,6 +88,36 @@ class Client:
         """
         check_arguments(items, look_ahead)
         return self._stream(iter(items), options, look_ahead, timeout)
+
+    def link_batch(
+        self,
+        items: Iterable[str | Request],
+        options: LinkOptions | None = None,
+        *,
+        timeout: float | None = None,
+    ) -> list[Result]:
+        """The results of `link_many` from one call, for at most the server's `max_batch_documents` items."""
+        batch = Batch(items, options)
+        return batch.results(self._call("LinkBatch", batch.message, timeout))
+
+    def get_entities(
+        self, ids: Iterable[str], options: LinkOptions | None = None, *, timeout: float | None = None
+    ) -> list[LinkedEntity | None]:
+        """The entity of each id or QID, in their order; None where there is none."""
+        message = entities_message(ids, options)
+        return read_entities(message.ids, self._call("GetEntities", message, timeout))
+
+    def search_entities(
+        self,
+        prefix: str,
+        limit: int = 10,
+        options: LinkOptions | None = None,
+        *,
+        timeout: float | None = None,
+    ) -> list[LinkedEntity]:
+        """Entities with a name that starts with `prefix`, the best first."""
+        message = search_message(prefix, limit, options)
+        return read_search(self._call("SearchEntities", message, timeout))
 
     def info(self, *, timeout: float | None = None) -> ServerInfo:
         return read_info(self._call("GetInfo", pb.GetInfoRequest(), timeout))

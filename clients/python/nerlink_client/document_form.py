@@ -15,6 +15,12 @@ class EntityLike(Protocol):
     def url(self) -> str: ...
     @property
     def attributes(self) -> Mapping[str, str]: ...
+    @property
+    def qid(self) -> str: ...
+    @property
+    def description(self) -> str: ...
+    @property
+    def kb(self) -> str: ...
 
 
 class ExplanationLike(Protocol):
@@ -101,8 +107,17 @@ def _candidate_record(candidate: CandidateLike) -> dict[str, Any]:
 
 def _entity_fields(entity: EntityLike | None) -> dict[str, Any]:
     if entity is None:
-        return {"entity": None, "name": None, "url": None}
-    fields: dict[str, Any] = {"entity": entity.id, "name": entity.name, "url": entity.url or None}
+        return {"entity": None, "name": None, "url": None, "qid": None}
+    fields: dict[str, Any] = {
+        "entity": entity.id,
+        "name": entity.name,
+        "url": entity.url or None,
+        "qid": entity.qid or None,
+    }
+    if entity.kb:
+        fields["kb"] = entity.kb
+    if entity.description:
+        fields["description"] = entity.description
     if entity.attributes:
         # Sorted, as gRPC keeps no order, and the output is to be the same with a server and without.
         fields["attributes"] = dict(sorted(entity.attributes.items()))

@@ -55,6 +55,8 @@ def error_of_call(failure: grpc.RpcError, target: str, has_tls: bool = False) ->
     code, reason, message = failure.code(), metadata.get(REASON_METADATA_KEY, ""), failure.details()
     if reason:
         return error_for(code, reason, message)
+    if code is grpc.StatusCode.UNIMPLEMENTED:
+        return error_for(code, "", f"{target} does not know this call; is it an older nerlink? ({message})")
     if code is grpc.StatusCode.UNAVAILABLE and target.startswith(("http://", "https://")):
         return error_for(code, "", f"cannot reach {target}; give the gRPC address as HOST:PORT, not as a URL")
     if code is grpc.StatusCode.UNAVAILABLE:

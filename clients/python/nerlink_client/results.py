@@ -17,6 +17,12 @@ class LinkedEntity:
     url: str = ""
     attributes: Mapping[str, str] = field(default_factory=dict, hash=False)
     """The entity file's shown columns, by their headings."""
+    qid: str = ""
+    """Its Wikidata QID, where it has one."""
+    description: str = ""
+    """With the `descriptions` option."""
+    kb: str = ""
+    """The name of its knowledge base; empty for one with no name."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,12 +65,14 @@ class Mention:
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    """What became of one item of `link_many`."""
+    """What became of one item of `link_many` or `link_batch`."""
 
     id: str
     outcome: list[Mention] | LinkError
     model_version: str = ""
     kb_version: str = ""
+    kb_versions: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """Of each named knowledge base that was asked."""
 
     @property
     def error(self) -> LinkError | None:
@@ -91,6 +99,18 @@ class Limits:
     max_pending_bytes: int
     max_stream_requests: int
     batch_tokens: int
+    max_batch_documents: int
+    max_entity_ids: int
+    max_search_results: int
+
+
+@dataclass(frozen=True, slots=True)
+class KbInfo:
+    name: str
+    version: str
+    entity_count: int
+    columns: tuple[str, ...]
+    """The headings of its shown columns, which `LinkOptions.where` can take."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,3 +125,8 @@ class ServerInfo:
     candidate_sets: tuple[str, ...]
     defaults: LinkOptions
     limits: Limits
+    precision: str
+    """What the encoder computes in: `int8`, `float16` or `float32`."""
+    kbs: tuple[KbInfo, ...]
+    """The first is the default, whose are `kb_version` and `entity_count`."""
+    workers: int

@@ -33,7 +33,7 @@ def prepare_item(position: int, item: str | Request, options: LinkOptions | None
     request = item if isinstance(item, Request) else Request(item)
     identifier = str(position) if request.id is None else request.id
     try:
-        message = request_message(request.text, request.spans, request.options or options)
+        message = request_message(request.text, request.spans, request.options or options, request.context)
         message.id = str(position)
         check_size(message)
     except InvalidRequestError as error:
