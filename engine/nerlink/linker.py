@@ -106,9 +106,7 @@ class Linker:
         """
         places = kb if isinstance(kb, Mapping) else {"": kb}
         check_kb_names(list(places))
-        loaded = load_model(
-            model, device=device, threads=threads, int8=bool(int8), small=small, overlap=overlap
-        )
+        loaded = load_model(model, device=device, threads=threads, int8=int8, small=small, overlap=overlap)
         kbs = {
             name: starter_kb(loaded) if place is None else open_kb(Path(place), loaded)
             for name, place in places.items()

@@ -72,7 +72,6 @@ def load_model(
         None if folder == DEFAULT_MODEL else folder,
         small,
         networks.overlaps,
-        "int8" if int8 else next(iter(networks.precisions.values()), "float32"),
     )
 
 

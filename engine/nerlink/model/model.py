@@ -43,8 +43,6 @@ class Model:
     """Whether the encoder stops early. Both tiers have one version, and use the same KBs."""
     overlaps: bool = False
     """Whether two threads that call `encode` at once share the CPU's cores well."""
-    precision: str = "float32"
-    """What the encoder computes in."""
 
     @property
     def device(self) -> str:
