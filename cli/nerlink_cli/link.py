@@ -10,9 +10,8 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import nerlink_client
 from nerlink.errors import InputError, NerlinkError
 from nerlink.formats.items import Item
 from nerlink.options import LinkOptions, Request
@@ -27,12 +26,12 @@ from nerlink_cli.link_options import (
 )
 from nerlink_cli.link_table import mention_table, one_line
 from nerlink_cli.link_target import add_target_flags, check_target_flags, client_from
-from nerlink_client.document_form import MentionLike, document_record
+
+if TYPE_CHECKING:  # the client imports gRPC, which takes a tenth of a second
+    from nerlink_client.document_form import MentionLike
 
 # Each item with its mentions, or with why it has none.
-Answers = Generator[tuple[Item, Sequence[MentionLike] | str], None, None]
-
-_BLANK = nerlink_client.Request("", spans=[])
+Answers = Generator[tuple[Item, Sequence["MentionLike"] | str], None, None]
 
 
 def add_commands(commands: Any) -> None:
@@ -73,6 +72,8 @@ def run(arguments: argparse.Namespace) -> int:
                 failed = True
                 print(f"nerlink: {item.place}: {answer}", file=sys.stderr)
             elif arguments.format == "jsonl":
+                from nerlink_client.document_form import document_record
+
                 record = document_record(item.id, item.text, answer, bool(options.top_k))
                 print(json.dumps(record, ensure_ascii=False), flush=True)
             elif item.is_one_of_many:
@@ -109,19 +110,22 @@ def _link_here(items: Iterable[Item], options: LinkOptions, arguments: argparse.
 
 
 def _link_at_target(items: Iterable[Item], options: LinkOptions, arguments: argparse.Namespace) -> Answers:
+    import nerlink_client
+
     for name in ("model", "kb", "small", "candidate_table", "vocabulary"):
         if getattr(arguments, name):
             raise InputError(
                 f"--{name.replace('_', '-')} has no effect with --target; give it to `nerlink serve`"
             )
+    blank = nerlink_client.Request("", spans=[])
     sent: deque[Item] = deque()
 
     def requests() -> Iterator[nerlink_client.Request]:
-        yield _BLANK
+        yield blank
         for item in items:
             sent.append(item)
             # An unreadable line goes as a blank, which costs nothing and keeps its report in order.
-            yield _BLANK if item.problem else nerlink_client.Request(item.text, item.spans)
+            yield blank if item.problem else nerlink_client.Request(item.text, item.spans)
 
     try:
         with client_from(arguments) as client:

@@ -1,11 +1,14 @@
 """Mentions as a table for people."""
 
+from __future__ import annotations
+
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from nerlink_client.document_form import EntityLike, ExplanationLike, MentionLike
+if TYPE_CHECKING:
+    from nerlink_client.document_form import EntityLike, ExplanationLike, MentionLike
 
 _HEADINGS = ("start", "end", "text", "class", "entity", "name", "confidence")
 _RIGHT_ALIGNED = ("start", "end", "confidence")

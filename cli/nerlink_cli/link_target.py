@@ -3,11 +3,13 @@
 import argparse
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nerlink.errors import InputError
 from nerlink.formats.files import read_lines
-from nerlink_client import Client, Tls
-from nerlink_client.connection import PlaintextTokenError
+
+if TYPE_CHECKING:
+    from nerlink_client import Client, Tls
 
 # Not --tls-cert and --tls-key: their variables name the server's own, perhaps in the same shell.
 _FLAGS_WITH_VALUES = (
@@ -44,7 +46,10 @@ def check_target_flags(arguments: argparse.Namespace) -> None:
             raise InputError(f"{flag} is empty")
 
 
-def client_from(arguments: argparse.Namespace) -> Client:
+def client_from(arguments: argparse.Namespace) -> "Client":
+    from nerlink_client import Client
+    from nerlink_client.connection import PlaintextTokenError
+
     try:
         return Client(
             arguments.target,
@@ -60,7 +65,9 @@ def client_from(arguments: argparse.Namespace) -> Client:
         raise InputError(f"{error.filename}: {error.strerror}") from None
 
 
-def _tls(arguments: argparse.Namespace) -> Tls | None:
+def _tls(arguments: argparse.Namespace) -> "Tls | None":
+    from nerlink_client import Tls
+
     tls = Tls(
         ca=_setting(arguments, "--tls-ca"),
         cert=_setting(arguments, "--tls-client-cert"),

@@ -1,47 +1,58 @@
 """Parses the command line, and turns failures into messages."""
 
 import argparse
+import importlib
 import os
 import sys
 from collections.abc import Sequence
-from importlib.metadata import version
 
 from nerlink.errors import NerlinkError
-from nerlink_cli import (
-    ablate_classes,
-    bench,
-    bulk,
-    check_gpu,
-    evaluate,
-    finetune,
-    kb,
-    link,
-    migrate,
-    serve,
-    train,
-)
 from nerlink_cli.extras import install_advice
 
+_MODULES = (
+    "link",
+    "bulk",
+    "serve",
+    "kb",
+    "finetune",
+    "train",
+    "evaluate",
+    "ablate_classes",
+    "bench",
+    "check_gpu",
+    "migrate",
+)
 _EXTRA_OF_MODULE = {
     **dict.fromkeys(("torch", "transformers", "onnx", "yaml"), "train"),
     **dict.fromkeys(("jinja2", "matplotlib", "nltk"), "evaluate"),
 }
 
 
-def build_parser() -> argparse.ArgumentParser:
+class _Version(argparse.Action):
+    """Looks the version up only when asked, since that would slow every command's start."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print(f"nerlink {version('nerlink')}")
+        parser.exit()
+
+
+def build_parser(modules: Sequence[str] = _MODULES) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="nerlink", description="Find the names in a text, and link them to a knowledge base."
     )
-    parser.add_argument("--version", action="version", version=f"nerlink {version('nerlink')}")
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    modules = (link, bulk, serve, kb, finetune, train, evaluate, ablate_classes, bench, check_gpu, migrate)
     for module in modules:
-        module.add_commands(commands)
+        importlib.import_module(f"nerlink_cli.{module}").add_commands(commands)
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = build_parser().parse_args(argv)
+    argv = sys.argv[1:] if argv is None else argv
+    # `link` must start at once, and the other commands' imports take a tenth of a second.
+    arguments = build_parser(["link"] if "link" in argv[:1] else _MODULES).parse_args(argv)
     try:
         return int(arguments.run(arguments) or 0)
     except BrokenPipeError:

@@ -4,18 +4,19 @@
 """
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
 from nerlink.arrays import Array, ranks_in_groups
 from nerlink.entities import read_entities
-from nerlink.starter import STARTER_ENTITIES
+from nerlink.starter import STARTER_ENTITIES, current_archive
 from nerlink.storage.postings import Postings
 from nerlink.text.names import split_qualifier
 from nerlink.text.words import Words
 
 _LONG_ALIASES = 2
+_PREFIXES = ("famous.names", "famous.entities")
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,22 @@ def famous_under(core_keys: Array) -> Famous:
 
 @functools.cache
 def _starter() -> tuple[Postings, Famous]:
+    if not (archive := current_archive()):
+        return _computed()
+    with archive:
+        names, entities = (
+            [np.load(archive.open(f"{prefix}.{field.name}.npy")) for field in fields(kind)]
+            for prefix, kind in zip(_PREFIXES, (Postings, Famous), strict=True)
+        )
+    return Postings(*names), Famous(*entities)
+
+
+def famous_arrays() -> dict[str, Postings | Famous]:
+    """For the starter's archive."""
+    return dict(zip(_PREFIXES, _computed(), strict=True))
+
+
+def _computed() -> tuple[Postings, Famous]:
     entities = list(read_entities(STARTER_ENTITIES))
     named = [[split_qualifier(entity.name)[0], *entity.aliases] for entity in entities]
     words = Words.of([name for names in named for name in names], as_names=True)

@@ -1,20 +1,72 @@
-"""The packaged starter KB, built from its readable entity file in about a second."""
+"""The starter KB: unpacked for the packaged model, and built from its entity file for any other."""
 
+import json
 import tempfile
+import zipfile
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from nerlink.entities import read_entities, with_urls
-from nerlink.kb.build.classing import UNKNOWN, KnownClasses
-from nerlink.kb.build.whole import build_kb
+from nerlink.kb.famous import famous_arrays
+from nerlink.kb.folder import StoredVersion
+from nerlink.kb.index.vectors import ENTITY_INDEX, Vectors
 from nerlink.kb.store import KnowledgeBase
+from nerlink.kb.versions.history import read_history
+from nerlink.kb.versions.manifest import stated_version
+from nerlink.model.folder import load_model
 from nerlink.model.model import Model
-from nerlink.starter import STARTER_ENTITIES
+from nerlink.starter import STARTER_ARCHIVE, STARTER_ENTITIES, current_archive
+from nerlink.storage.array_files import ArrayFiles
+from nerlink.storage.folders import MANIFEST, checksum
 
 WIKIPEDIA_URL = "https://en.wikipedia.org/wiki/"
+_EMBEDDED_AT_ONCE = 128
 
 
 def starter_kb(model: Model) -> KnowledgeBase:
+    # Mapped files outlive their folder, so nothing is left behind and there is no cache to go stale.
+    with tempfile.TemporaryDirectory(prefix="nerlink-", ignore_cleanup_errors=True) as scratch:
+        return _unpacked(Path(scratch), model) or _built(Path(scratch) / "kb", model)
+
+
+def pack_starter(model: Model, out: Path) -> None:
+    """The vectors are left out: they would be a third of the archive, and are quick to compute."""
+    with tempfile.TemporaryDirectory(prefix="nerlink-") as scratch, zipfile.ZipFile(out, "w") as archive:
+        kb = Path(scratch) / "kb"
+        _built(kb, model)
+        files = ArrayFiles(read_history(kb).served.path(kb))
+        for name, values in famous_arrays().items():
+            files.append(name, values)
+        for path in sorted(files.folder.iterdir()):
+            if not path.name.startswith(f"{ENTITY_INDEX.vectors}."):
+                # With no date, so that the same tables make the same file.
+                archive.writestr(zipfile.ZipInfo(path.name), path.read_bytes(), zipfile.ZIP_DEFLATED, 9)
+        archive.comment = checksum(STARTER_ENTITIES).encode()
+
+
+def _unpacked(folder: Path, model: Model) -> KnowledgeBase | None:
+    if not (archive := current_archive()):
+        return None
+    with archive:
+        manifest = json.loads(archive.read(MANIFEST))
+        if (manifest["model"], *manifest["classes"]) != (model.vectors_version, *model.settings.classes):
+            return None
+        archive.extractall(folder)
+    files = ArrayFiles(folder)
+    tokens, classes = (files.read(name).astype(np.int64) for name in ("tables.tokens", "classes.numbers"))
+    batches = (slice(start, start + _EMBEDDED_AT_ONCE) for start in range(0, len(tokens), _EMBEDDED_AT_ONCE))
+    vectors = (model.run("entity_encoder", tokens=tokens[rows], classes=classes[rows])[0] for rows in batches)
+    files.append(ENTITY_INDEX.vectors, Vectors.of(vectors))
+    return StoredVersion(folder, files, stated_version(manifest), manifest).open(model)
+
+
+def _built(folder: Path, model: Model) -> KnowledgeBase:
+    # Imported here, since they take longer than unpacking does.
+    from nerlink.kb.build.classing import UNKNOWN, KnownClasses
+    from nerlink.kb.build.whole import build_kb
+
     # A model with its own class set guesses the classes that it does not share.
     classes = KnownClasses(model.settings.classes)
     entities = (
@@ -22,6 +74,8 @@ def starter_kb(model: Model) -> KnowledgeBase:
         for entity in with_urls(read_entities(STARTER_ENTITIES), WIKIPEDIA_URL)
     )
     # Embedding the names would take longer than all the rest of starting.
-    # Mapped files outlive their folder, so nothing is left behind and there is no cache to go stale.
-    with tempfile.TemporaryDirectory(prefix="nerlink-", ignore_cleanup_errors=True) as scratch:
-        return build_kb(entities, Path(scratch) / "kb", model, meanings=False)
+    return build_kb(entities, folder, model, meanings=False)
+
+
+if __name__ == "__main__":
+    pack_starter(load_model(device="cpu"), STARTER_ARCHIVE)

@@ -5,7 +5,6 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from nerlink.cores import usable_cores
 from nerlink.errors import InputError
 from nerlink.model.files import (
     DEFAULT_MODEL,
@@ -44,7 +43,7 @@ def load_model(
         raise InputError(f"{folder} is a checkpoint; make a model with: nerlink export {folder} --out MODEL")
     manifest = read_manifest(folder, MODEL_KIND, MODEL_FORMAT)
     settings = read_settings(folder, manifest)
-    weights, threads = Weights(folder / WEIGHTS), threads or usable_cores()
+    weights = Weights(folder / WEIGHTS)
     tokenizer = Tokenizer((folder / TOKENIZER).read_text(encoding="utf-8"))
     reads_windows = READERS[settings.architecture].reads_spans_from_windows
     if int8 and device == "cuda":

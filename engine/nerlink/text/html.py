@@ -4,8 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from turbohtml import TokenType, tokenize
-
 from nerlink.text.edits import BREAK, Edit
 
 
@@ -51,6 +49,8 @@ _SPACE = re.compile(r"\s+")
 
 def html_edits(text: str) -> Iterator[Edit]:
     """What turns `text` into its visible text."""
+    from turbohtml import TokenType, tokenize  # slow to import, and most texts have no markup
+
     depths: Counter[frozenset[str]] = Counter()
     end, last_shown, last_closed = 0, " ", None
     for token in tokenize(

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from nerlink.arrays import Array, bounds_of, expand_ranges
+from nerlink.cores import usable_cores
 from nerlink.errors import NerlinkError
 from nerlink.model.int8.kernels import Layer, Matrix, Norm, Transformer, usable_kernels
 from nerlink.model.int8.layouts import Layout
@@ -26,7 +27,7 @@ class Int8Encoder:
         prefix: str,
         layout: Layout,
         kernel: str,
-        threads: int,
+        threads: int | None,
         *,
         is_centred: bool = True,
         tagger: str = "",
@@ -80,7 +81,10 @@ class Int8Encoder:
             if not self._kernel(self._model, own_lengths, stop - first, own_states, own_tags):
                 raise MemoryError
 
-        parts = min(self._threads, len(lengths), len(states) // _LEAST_TOKENS_A_THREAD)
+        parts = min(len(lengths), len(states) // _LEAST_TOKENS_A_THREAD)
+        if parts > 1:
+            self._threads = self._threads or usable_cores()
+            parts = min(parts, self._threads)
         if parts <= 1:
             run_part(0, len(lengths))
             return states, tags

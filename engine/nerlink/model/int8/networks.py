@@ -19,7 +19,13 @@ _TEXT = "graphs.mention_encoder.text"
 
 
 def int8_encoders(
-    folder: Path, settings: ModelSettings, weights: Weights, threads: int, *, int8: bool | None, small: bool
+    folder: Path,
+    settings: ModelSettings,
+    weights: Weights,
+    threads: int | None,
+    *,
+    int8: bool | None,
+    small: bool,
 ) -> dict[str, Callable[[], PackedEncoder]]:
     """By the graph that each stands in for, a function that opens it."""
     blueprint, kernel = json.loads((folder / BLUEPRINT).read_bytes()), fastest_kernel()

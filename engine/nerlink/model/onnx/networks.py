@@ -18,7 +18,7 @@ from nerlink.model.files import DEFAULT_MODEL, WEIGHTS
 from nerlink.model.model import Model
 from nerlink.model.onnx.gpu_session import CPU, CUDA, GpuSession, open_session, probe_inputs, why_no_cuda
 from nerlink.model.onnx.shared_cores import SharedCores
-from nerlink.model.settings import SMALL_ENCODER
+from nerlink.model.settings import MEANING_ENCODER, SMALL_ENCODER
 from nerlink.model.weights import locate_tensors
 
 _log = logging.getLogger(__name__)
@@ -53,7 +53,7 @@ class OnnxNetworks:
             raise InputError(f"{folder} has no small tier; train it with `small_layers`")
         self._is_small = small
         self._folder = folder
-        self._threads = threads or usable_cores()
+        self._asked_threads = threads
         self._may_overlap = overlap and self._threads > 1
         self._as_on_gpu = as_on_gpu
         self._sessions: dict[str, _Session] = {}
@@ -76,6 +76,10 @@ class OnnxNetworks:
                 _log.warning("running on the CPU, since ONNX Runtime cannot use a GPU: %s", error)
             self.device = "cpu"
             self._open_encoder()
+
+    @functools.cached_property
+    def _threads(self) -> int:
+        return self._asked_threads or usable_cores()
 
     @property
     def overlaps(self) -> bool:
@@ -112,11 +116,11 @@ class OnnxNetworks:
 
     def _open(self, network: str) -> _Session:
         path = self._folder / f"{self._graph_of(network)}.onnx"
-        # The heads and rankers are too small to gain from threads.
-        is_head = network in ("span_encoder", "ner_classifier", "ranker", "context_ranker")
+        # The other networks are too small to gain from threads.
+        is_head = network not in ("mention_encoder", "mention_detector", MEANING_ENCODER)
         session = open_session(path, CPU, _options(1 if is_head else self._threads))
         is_transformer = any(each.name == "ids" for each in session.get_inputs())
-        if is_transformer and is_head:  # a separate classifier
+        if is_transformer and is_head:  # a separate classifier, or the paper's entity encoder
             session = open_session(path, CPU, _options(self._threads))
         if is_transformer and (self.device == "cuda" or self._as_on_gpu):
             return self._open_for_gpu(path, session)
