@@ -35,6 +35,7 @@ from nerlink.pipeline.setting import Setting
 from nerlink.pipeline.texts import Texts
 from nerlink.storage.array_files import BLOCK_ROWS
 from nerlink.text.names import split_qualifier
+from nerlink_evaluation.server_process import resident_bytes
 
 _GENERATED = "generated.jsonl.gz"
 _NEIGHBOURS = 32
@@ -148,12 +149,13 @@ def serve(arguments: argparse.Namespace) -> None:
                 start = time.perf_counter()
                 for result in client.link_many(texts):
                     assert not result.error, result.error
-                    peaks[name] = max(peaks[name], process.memory_info().rss)
+                    peaks[name] = max(peaks[name], resident_bytes(process))
                 rates[name].append(len(texts) / (time.perf_counter() - start))
         medians = {name: statistics.median(each) for name, each in rates.items()}
         for name, (client, process) in servers.items():
+            linking = (process.children() or [process])[0]
             maps = [
-                m for m in process.memory_maps() if Path(m.path).is_relative_to(arguments.folder.resolve())
+                m for m in linking.memory_maps() if Path(m.path).is_relative_to(arguments.folder.resolve())
             ]
             print(
                 f"{name}: {client.info().entity_count:,} entities, {medians[name]:.1f} documents/s, "

@@ -13,7 +13,7 @@ from nerlink.errors import InputError
 if TYPE_CHECKING:
     from nerlink_evaluation.speed import Speed
 
-_SERVER_FLAGS = ("model", "kb", "device", "threads", "batch_tokens", "concurrent_batches")
+_SERVER_FLAGS = ("model", "kb", "device", "threads", "workers", "batch_tokens", "concurrent_batches")
 _SAMPLE = (
     "Delegates from Peru, Ghana and Finland met in Geneva on Monday. The World Health Organization said "
     "that Pfizer and Siemens would join the talks, which Reuters reported first. "
@@ -37,7 +37,7 @@ def add_commands(commands: Any) -> None:
     flag("--device", choices=("auto", "cpu", "cuda"), default="auto")
     flag("--int8", action=argparse.BooleanOptionalAction)
     flag("--small", action="store_true")
-    for name in ("--threads", "--batch-tokens", "--concurrent-batches"):
+    for name in ("--threads", "--workers", "--batch-tokens", "--concurrent-batches"):
         flag(name, type=int, metavar="N")
     parser.set_defaults(run=run)
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any, NoReturn, get_args
+from typing import TYPE_CHECKING, Any, NoReturn, get_args
 
 from nerlink.errors import InputError, NerlinkError
 from nerlink.formats.uris import UriStyle
@@ -23,6 +23,9 @@ from nerlink_cli.link_options import (
 )
 from nerlink_server.logs import LOG_FORMATS, LOG_LEVELS, logger, logging_to_stderr
 from nerlink_server.settings import CAPACITY_OF_DEVICE, ServerSettings
+
+if TYPE_CHECKING:
+    from nerlink.linker import Linker
 
 # A secret that failed to reach its variable must not leave the server open.
 _NEVER_EMPTY = ("tls_cert", "tls_key", "tls_client_ca", "token_file", "token")
@@ -53,8 +56,11 @@ _SETTINGS_OF_TITLE: dict[str, list[tuple[str, type, str, str]]] = {
         ("--allow-origin", list, "URL", "a site whose pages may call over HTTP; repeatable"),
     ],
     "capacity": [
-        ("--batch-tokens", int, "N", "padded tokens in a batch"),
-        ("--concurrent-batches", int, "N", "batches in the encoder at once"),
+        ("--threads", int, "N", "CPU threads in all (default: the usable cores)"),
+        ("--workers", int, "N", "processes that link (default: one a thread, as far as the memory allows)"),
+        ("--shared-encoder", bool, "", "one process runs the encoder for all workers, as always on a GPU"),
+        ("--batch-tokens", int, "N", "tokens in a batch"),
+        ("--concurrent-batches", int, "N", "batches of short requests in each worker at once"),
         ("--max-pending-requests", int, "N", "requests in progress, over all callers"),
         ("--max-pending-bytes", int, "N", "bytes of large requests in progress"),
         ("--max-working-bytes", int, "N", "memory for encoded texts, ranking and unsent answers"),
@@ -80,7 +86,6 @@ def add_commands(commands: Any) -> None:
     flag("--model", type=Path, metavar="DIR", help="a model folder (default: the packaged one)")
     flag("--kb", type=Path, metavar="DIR", help="a knowledge-base folder (default: the starter KB)")
     flag("--device", choices=("auto", "cpu", "cuda"), help="where the encoder runs (default: auto)")
-    flag("--threads", type=int, metavar="N", help="CPU threads for the encoder (default: the usable cores)")
     flag("--int8", action=argparse.BooleanOptionalAction, help="run the encoder in int8, on the CPU")
     flag(
         "--small", action=argparse.BooleanOptionalAction, help="run the small tier: faster, and less accurate"
@@ -133,20 +138,22 @@ def _serve(arguments: argparse.Namespace) -> None:
     given = {field.name: getattr(arguments, field.name) for field in fields(ServerSettings)}
     settings = ServerSettings(**{name: value for name, value in given.items() if value not in (None, [])})
     defaults = options_from(arguments)
-    if arguments.threads is not None and not 1 <= arguments.threads <= 1_024:
-        raise InputError(f"threads is {arguments.threads}; it must be between 1 and 1024")
 
+    # Its threads cost a short text more than they save, and the cores are the workers'.
+    os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
     with _signals_while_loading():
         from threadpoolctl import threadpool_limits
 
         from nerlink.cores import usable_cores
         from nerlink.linker import Linker
+        from nerlink_server.machine import affordable_workers
         from nerlink_server.restarting import load_when_whole, was_restarted, with_earlier_ports
         from nerlink_server.server import Server, check_settings, serve_until_signalled
 
         settings = with_earlier_ports(settings)
         check_settings(settings)  # before a large KB has taken its time
-        device, threads = arguments.device or "auto", arguments.threads or usable_cores()
+        device, threads = arguments.device or "auto", settings.threads or usable_cores()
+        settings = replace(settings, workers=arguments.workers or affordable_workers(threads))
         with threadpool_limits(threads):
             load = functools.partial(
                 Linker.load,
@@ -157,12 +164,11 @@ def _serve(arguments: argparse.Namespace) -> None:
                 defaults=defaults,
                 int8=arguments.int8,
                 small=bool(arguments.small),
-                overlap=settings.concurrent_batches != 1,
             )
             linker = load_when_whole(load)
             load_candidate_sets(arguments, linker)
-    if linker.model.overlaps:
-        settings = replace(settings, concurrent_batches=settings.concurrent_batches or 2)
+    if linker.info.device == "cuda" and not (arguments.workers or _reads_windows_only(linker)):
+        settings = replace(settings, workers=1)  # only the encoder of windows can be shared
 
     def announce(server: Server) -> None:
         info = linker.info
@@ -182,6 +188,10 @@ def _serve(arguments: argparse.Namespace) -> None:
         os._exit(0)
 
 
+def _reads_windows_only(linker: "Linker") -> bool:
+    return linker.model.reader.reads_spans_from_windows and linker.model.settings.classifier != "separate"
+
+
 @contextmanager
 def _signals_while_loading() -> Iterator[None]:
     """A container's first process would otherwise ignore SIGTERM, and any other would die of SIGHUP."""
@@ -195,8 +205,8 @@ def _signals_while_loading() -> Iterator[None]:
 
 def _default_note(flag: str) -> str:
     name = flag.removeprefix("--").replace("-", "_")
-    if name == "concurrent_batches":
-        return " (default: 2; with --int8 or one CPU thread, 1)"
+    if name == "workers":
+        return ""
     if hasattr(CAPACITY_OF_DEVICE["cpu"], name):
         on_cpu, on_gpu = (getattr(CAPACITY_OF_DEVICE[device], name) for device in ("cpu", "cuda"))
         return f" (default: {on_cpu}; on a GPU, {on_gpu})"

@@ -98,15 +98,14 @@ class Linker:
         defaults: LinkOptions | None = None,
         int8: bool | None = None,
         small: bool = False,
-        overlap: bool = False,
     ) -> "Linker":
         """Open a model folder and a KB folder, or several KBs by name; None takes the packaged one.
 
-        `small` runs fewer layers. `overlap` keeps a second copy of the encoder, for calls that meet on a CPU.
+        `small` runs fewer layers.
         """
         places = kb if isinstance(kb, Mapping) else {"": kb}
         check_kb_names(list(places))
-        loaded = load_model(model, device=device, threads=threads, int8=int8, small=small, overlap=overlap)
+        loaded = load_model(model, device=device, threads=threads, int8=int8, small=small)
         kbs = {
             name: starter_kb(loaded) if place is None else open_kb(Path(place), loaded)
             for name, place in places.items()

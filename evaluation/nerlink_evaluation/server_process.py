@@ -17,18 +17,25 @@ _READY = re.compile(r"gRPC on ([^\s,]+), HTTP on ([^\s,]+)")
 _MEMORY_POLL_SECONDS = 0.1
 
 
+def resident_bytes(server: psutil.Process) -> int:
+    """With its workers'. They map the same files, which count once."""
+    each = [process.memory_info() for process in (server, *server.children())]
+    shared = [getattr(memory, "shared", 0) for memory in each]
+    return int(sum(memory.rss for memory in each) - sum(shared) + max(shared))
+
+
 class ServerProcess:
     def __init__(self, pid: int, target: str, http_url: str) -> None:
         self.target = target
         self.process = psutil.Process(pid)
-        self.ready_bytes = self.peak_bytes = self.process.memory_info().rss
+        self.ready_bytes = self.peak_bytes = resident_bytes(self.process)
         self._metrics_url = f"{http_url.rstrip('/')}/metrics"
         self._stage_totals: dict[tuple[str, str], float] = {}
 
     def watch_memory(self, until: threading.Event) -> None:
         with suppress(psutil.Error):  # the calls will tell that it has died
             while not until.wait(_MEMORY_POLL_SECONDS):
-                self.peak_bytes = max(self.peak_bytes, self.process.memory_info().rss)
+                self.peak_bytes = max(self.peak_bytes, resident_bytes(self.process))
 
     def take_stage_milliseconds(self) -> dict[str, float]:
         """The mean for the texts that were answered since the last call."""
@@ -43,7 +50,7 @@ class ServerProcess:
 
 
 @contextmanager
-def running_server(serve_command: Sequence[str]) -> Iterator[ServerProcess]:
+def running_server(serve_command: Sequence[str], watch_memory: bool = True) -> Iterator[ServerProcess]:
     """`serve_command` is `nerlink serve` with any flags but the ports."""
     command = [*serve_command, "--port=0", "--http-port=0", "--log-level=warning"]
     # They would give the server other settings than the command's, such as a token.
@@ -55,7 +62,8 @@ def running_server(serve_command: Sequence[str]) -> Iterator[ServerProcess]:
             if not (ready := _READY.search(process.stdout.readline())):
                 raise NerlinkError("the server did not start")
             server = ServerProcess(process.pid, ready[1], ready[2])
-            threading.Thread(target=server.watch_memory, args=(stopped,), daemon=True).start()
+            if watch_memory:
+                threading.Thread(target=server.watch_memory, args=(stopped,), daemon=True).start()
             yield server
         finally:
             stopped.set()

@@ -1,172 +1,187 @@
-"""Runs the encoder on batches of windows from many requests, and knows whether it still works."""
+"""Hands waiting requests to the workers' lanes."""
 
 import asyncio
-import copy
 import time
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from typing import get_args
 
-from nerlink.model.encoded import EncodedWindow
-from nerlink.model.windows import Window
-from nerlink_server.failures import OutageError
-from nerlink_server.logs import where_raised
+from nerlink.linker import Linker
+from nerlink_client.protocol import Reason
+from nerlink_server.exchange import Exchange, Lookup
+from nerlink_server.failures import ENCODER_DOWN, Failure, failure_of
+from nerlink_server.lane_messages import Abandon, Answer, Batch, Done, LaneKind, Needs
+from nerlink_server.memory_budget import Hold
 from nerlink_server.metrics import Metrics
 from nerlink_server.records import RequestRecord
-from nerlink_server.settings import Capacity
 from nerlink_server.troubles import Troubles
-from nerlink_server.window_queue import Waiting, WindowQueue
-from nerlink_server.workers import Workers
+from nerlink_server.turns import Turns
+from nerlink_server.worker import LaneEnd, Worker, kb_versions
 
-Encode = Callable[[Sequence[Window]], list[EncodedWindow]]
+# Nothing is tokenized before a worker takes it, so a text is judged by its bytes.
+_BYTES_A_TOKEN, _BYTES_A_WINDOW, _BYTES_AROUND_A_TEXT = 4, 1_000, 8
 
-# So many texts failing in a row put the encoder itself in doubt, as after a fault of the GPU.
-_FAILURES_BEFORE_PROBE = 3
-_PROBE_PAUSE_SECONDS = 1
+_DEATHS_BEFORE_REFUSAL, _SUSPICION_SECONDS = 3, 600
+_DEADLY = Failure(Reason.LINKING_FAILED, "this request has ended several workers; the server's log says how")
 
 
-@dataclass(eq=False, kw_only=True)
-class _Text(Waiting):
-    windows: Sequence[Window]
-    done: asyncio.Future[None]
+@dataclass(eq=False, slots=True)
+class _Request:
+    work: Exchange | Lookup
+    hold: Hold
     record: RequestRecord
-    encoded: dict[int, EncodedWindow] = field(default_factory=dict)
+    outcome: asyncio.Future[Answer | Failure | Needs]
+    lane: LaneEnd | None = None
 
 
-_Batch = list[tuple[_Text, int]]
+class _Suspects:
+    """The requests that workers died with. Clients send them again, and one must not kill for ever."""
+
+    def __init__(self) -> None:
+        self._deaths: Counter[int] = Counter()
+        self._until = 0.0
+
+    def add(self, bodies: Iterable[bytes]) -> None:
+        self._deaths.update(set(map(hash, bodies)))
+        self._until = time.monotonic() + _SUSPICION_SECONDS
+
+    def clear(self, body: bytes) -> None:
+        if self._deaths:
+            del self._deaths[hash(body)]
+
+    def deaths_with(self, body: bytes) -> int:
+        if self._deaths and time.monotonic() > self._until:
+            self._deaths.clear()
+        return self._deaths[hash(body)] if self._deaths else 0
 
 
 class Batcher:
-    """A free encoder takes whatever is waiting, so batches grow with load and an idle server adds no wait."""
+    """A free lane takes whatever is waiting, so batches grow with load and an idle server adds no wait."""
 
-    def __init__(
-        self,
-        encode: Encode,
-        probe: Callable[[], object],
-        threads: Workers,
-        capacity: Capacity,
-        troubles: Troubles,
-        metrics: Metrics,
-    ) -> None:
-        """`probe` raises unless the encoder can read a text that is known to be good."""
-        self._encode = encode
-        self._probe = probe
-        self._threads = threads
-        self._batch_tokens = capacity.batch_tokens
-        self._metrics = metrics
-        self._texts: set[_Text] = set()
-        self._queue: WindowQueue[_Text] = WindowQueue()
-        self._added = asyncio.Event()
+    def __init__(self, linker: Linker, batch_tokens: int, troubles: Troubles, metrics: Metrics) -> None:
+        self._linker = linker
+        self._batch_bytes = _BYTES_A_TOKEN * batch_tokens
         self._troubles = troubles
+        self._metrics = metrics
+        self._waiting: dict[LaneKind, Turns[_Request]] = {kind: Turns() for kind in get_args(LaneKind)}
+        self._lanes: dict[LaneKind, list[LaneEnd]] = {kind: [] for kind in get_args(LaneKind)}
+        self._batch_of_lane: dict[LaneEnd, list[_Request]] = {}
+        self._versions_of_worker: dict[Worker, dict[str, str]] = {}
+        self._suspects = _Suspects()
         troubles.on_begin.append(self._fail_all)
-        self._failures_in_a_row = 0
-        self._pullers = [asyncio.create_task(self._pull()) for _ in range(capacity.concurrent_batches)]
-        for puller in self._pullers:
-            puller.add_done_callback(self._note_death)
 
     @property
     def texts(self) -> int:
-        """How many texts wait for the encoder or are in it."""
-        return len(self._texts)
+        """How many requests wait for a lane or are in one."""
+        running = sum(not each.outcome.done() for batch in self._batch_of_lane.values() for each in batch)
+        return running + sum(map(len, self._waiting.values()))
 
     @property
     def queued_windows(self) -> int:
-        return self._queue.windows
+        sizes = (each.record.size for kind in ("short", "large") for each in self._waiting[kind])
+        return sum(1 + size // _BYTES_A_WINDOW for size in sizes)
 
-    async def encode(
-        self, windows: Sequence[Window], caller: Hashable, record: RequestRecord
-    ) -> list[EncodedWindow]:
-        """The windows' encodings, in order. Cancelling drops those that are still waiting."""
-        if not windows:
-            return []
+    async def run(
+        self, work: Exchange | Lookup, kind: LaneKind, caller: Hashable, hold: Hold, record: RequestRecord
+    ) -> Answer | Failure | Needs:
+        """Cancelling drops a request that waits, and ends a batch for which nobody else waits."""
         if self._troubles:
-            raise OutageError
-        record.begin("queue")
-        done = asyncio.get_running_loop().create_future()
-        text = _Text(caller=caller, windows=windows, done=done, record=record)
-        self._queue.add(text)
-        self._texts.add(text)
-        self._added.set()
+            return ENCODER_DOWN
+        if deaths := self._suspects.deaths_with(work.body):
+            if deaths >= _DEATHS_BEFORE_REFUSAL:
+                return _DEADLY
+            kind = "large" if kind == "short" else kind  # alone, so that it costs no other its answer
+        request = _Request(work, hold, record, asyncio.get_running_loop().create_future())
+        self._waiting[kind].add(caller, request, record.size + _BYTES_AROUND_A_TEXT)
+        self._hand_out(kind)
         try:
-            await done
-            return [text.encoded[number] for number in range(len(windows))]
-        finally:
-            self._queue.discard(text)
-            self._texts.remove(text)
-            text.encoded.clear()
+            return await request.outcome
+        except asyncio.CancelledError:
+            self._waiting[kind].discard(caller, request)
+            if request.lane and all(each.outcome.done() for each in self._batch_of_lane[request.lane]):
+                request.lane.send(Abandon())
+            raise
 
-    def close(self) -> None:
-        for puller in self._pullers:
-            puller.remove_done_callback(self._note_death)
-            puller.cancel()
+    def add(self, worker: Worker) -> None:
+        self._versions_of_worker[worker] = {}
+        for lane in worker.lanes:
+            self._lanes[lane.kind].append(lane)
+            self._hand_out(lane.kind)
 
-    async def _pull(self) -> None:
-        while True:
-            while self._queue:
-                await self._run(self._take())
-            self._added.clear()
-            await self._added.wait()
+    def remove(self, worker: Worker) -> None:
+        """Its callers may try again."""
+        if self._versions_of_worker.pop(worker, None) is not None:
+            for lane in worker.lanes:
+                self._lanes[lane.kind].remove(lane)
+                batch = self._take_back(lane)
+                self._suspects.add(each.work.body for each in batch)
+                _settle(batch, ENCODER_DOWN)
 
-    def _take(self) -> _Batch:
-        batch = self._queue.take(self._batch_tokens)
-        for text, number in batch:
-            if number == 0:
-                text.record.begin("encode")
+    def busy_lanes(self) -> list[LaneEnd]:
+        return list(self._batch_of_lane)
+
+    def finish(self, lane: LaneEnd, done: Done) -> None:
+        batch = self._take_back(lane)
+        self._hand_out(lane.kind)
+        for encoding in done.encodings:
+            self._metrics.observe_batch(*encoding)
+        for request, outcome in zip(batch, done.outcomes, strict=False):
+            self._suspects.clear(request.work.body)
+            if not request.outcome.done():
+                if not isinstance(outcome, Needs):
+                    request.record.went_through(done.times)
+                request.outcome.set_result(outcome)
+
+    def report_memory(self, lane: LaneEnd, memory: int) -> None:
+        for request in self._batch_of_lane.get(lane, ()):
+            if not request.outcome.done():
+                request.hold.resize(memory)
+
+    def spread_kb_versions(self) -> None:
+        """An idle worker takes a new version too, while its files are sure to be there."""
+        versions = kb_versions(self._linker)
+        for lane in self._lanes["lookup"]:
+            is_behind = lane.worker.process and self._versions_of_worker[lane.worker] != versions
+            if is_behind and lane not in self._batch_of_lane:
+                self._send(lane, [])
+
+    def _hand_out(self, kind: LaneKind) -> None:
+        waiting, lanes, busy = self._waiting[kind], self._lanes[kind], self._batch_of_lane
+        while waiting and (free := [lane for lane in lanes if lane not in busy]):
+            lane = min(free, key=lambda each: sum(other in busy for other in each.worker.lanes))
+            # Half is left to the next lane, or a burst would keep one core busy and the others idle.
+            most = 1 if kind != "short" else len(waiting) if len(lanes) == 1 else (len(waiting) + 1) // 2
+            if batch := [each for each in waiting.take(self._batch_bytes, most) if not each.outcome.done()]:
+                self._send(lane, batch)
+
+    def _send(self, lane: LaneEnd, batch: list[_Request]) -> None:
+        versions = kb_versions(self._linker)
+        try:
+            lane.send(Batch([(each.work, each.hold.size) for each in batch], versions))
+        except Exception as error:
+            _settle(batch, failure_of(error))
+            return
+        lane.last_heard = time.monotonic()
+        self._batch_of_lane[lane], self._versions_of_worker[lane.worker] = batch, versions
+        for request in batch:
+            request.lane = lane
+
+    def _take_back(self, lane: LaneEnd) -> list[_Request]:
+        batch = self._batch_of_lane.pop(lane, [])
+        for request in batch:
+            request.lane = None
         return batch
 
-    async def _run(self, batch: _Batch) -> None:
-        batch = [(text, number) for text, number in batch if not text.done.done()]
-        if not batch:
-            return
-        windows = [text.windows[number] for text, number in batch]
-        started = time.perf_counter()
-        try:
-            encoded = await self._threads.run(self, self._encode_apart, windows)
-        except OutageError:  # the encoder hangs, and the batch's texts have been failed for it
-            return
-        except Exception as error:
-            await self._isolate(batch, error)
-            return
-        self._failures_in_a_row = 0
-        self._metrics.observe_batch(len(windows), sum(map(len, windows)), time.perf_counter() - started)
-        for (text, number), encoding in zip(batch, encoded, strict=True):
-            if not text.done.done():
-                text.encoded[number] = encoding
-                if len(text.encoded) == len(text.windows):
-                    text.done.set_result(None)
-
-    def _encode_apart(self, windows: Sequence[Window]) -> list[EncodedWindow]:
-        """Copies. A view would keep its whole batch alive, in memory that ONNX Runtime never gives back."""
-        return copy.deepcopy(self._encode(windows))
-
-    async def _isolate(self, batch: _Batch, error: Exception) -> None:
-        """Halve a failed batch until the window at fault is alone. That also mends a lack of memory."""
-        if half := len(batch) // 2:
-            await self._run(batch[:half])
-            await self._run(batch[half:])
-            return
-        if not (done := batch[0][0].done).done():
-            done.set_exception(error)
-        self._failures_in_a_row += 1
-        if self._failures_in_a_row >= _FAILURES_BEFORE_PROBE:
-            await self._probe_until_sound()
-
-    async def _probe_until_sound(self) -> None:
-        trouble = object()
-        while True:
-            try:
-                await self._threads.run(self, self._probe)
-                break
-            except Exception as error:
-                self._troubles.begin(trouble, "the encoder fails on every text", where_raised(error))
-            await asyncio.sleep(_PROBE_PAUSE_SECONDS)
-        self._failures_in_a_row = 0
-        self._troubles.end(trouble)
-
-    def _note_death(self, puller: asyncio.Task[None]) -> None:
-        error = None if puller.cancelled() else puller.exception()
-        self._troubles.begin(puller, "the batcher has died", where_raised(error) if error else {})
-
     def _fail_all(self) -> None:
-        for text in self._texts:
-            if not text.done.done():
-                text.done.set_exception(OutageError())
+        for waiting in self._waiting.values():
+            _settle(waiting.take_all(), ENCODER_DOWN)
+        for lane, batch in self._batch_of_lane.items():
+            _settle(batch, ENCODER_DOWN)
+            lane.send(Abandon())
+
+
+def _settle(requests: list[_Request], failure: Failure) -> None:
+    for request in requests:
+        if not request.outcome.done():
+            request.outcome.set_result(failure)

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import ClassVar, Protocol
 
-from nerlink.kb.store import KnowledgeBase
+from nerlink.errors import InputError
+from nerlink.linker import Job, Linker
 from nerlink.options import LinkOptions
 from nerlink.results import Mention
+from nerlink_server.failures import Failure
 from nerlink_server.offsets import OffsetUnit
 
 
@@ -19,17 +21,37 @@ class Query:
     """Of `spans`, and of the mentions that answer."""
     more_bytes_a_mention: int = 0
     """What this format adds to each mention of the answer, beyond what JSON takes."""
+    context: str = ""
+
+
+@dataclass(frozen=True)
+class Linked:
+    mentions: list[Mention]
+    job: Job
+    """Has the versions of the KBs that answered; the server may have taken others since."""
 
 
 class Exchange(Protocol):
-    """One request and its answer. Both methods run on a worker thread, as a large request takes a while."""
+    """One request and its answer. It is pickled to a worker, and both methods run on that copy."""
+
+    is_batch: ClassVar[bool]
+    """If not, it has one query, whose failure is that of the call."""
 
     @property
     def body(self) -> bytes:
         """The request as it came. Its length is what admission counts."""
 
-    def read(self) -> Query:
-        """Raises InputError."""
+    def read(self) -> Sequence[Query | InputError]:
+        """Raises InputError for a fault of the whole request."""
 
-    def answer(self, mentions: list[Mention], kb: KnowledgeBase) -> bytes:
-        """`kb` is the version that the mentions came from; the server may have taken another since."""
+    def answer(self, results: Sequence[Linked | Failure]) -> bytes: ...
+
+
+class Lookup(Protocol):
+    """A request that has no text to link. It too is pickled to a worker."""
+
+    @property
+    def body(self) -> bytes: ...
+
+    def answer(self, linker: Linker) -> bytes:
+        """Raises InputError."""

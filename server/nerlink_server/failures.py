@@ -44,14 +44,8 @@ UNAUTHENTICATED = Failure(
 )
 
 
-class OutageError(Exception):
-    """The server has one of its `Troubles`."""
-
-
-def failure_of(error: Exception) -> Failure:
+def failure_of(error: BaseException) -> Failure:
     """Only the engine's input errors are passed on; any other message might quote the text."""
-    if isinstance(error, OutageError):
-        return ENCODER_DOWN
     if isinstance(error, InputError):
         reason = Reason.LIMIT_EXCEEDED if isinstance(error, LimitError) else Reason.INVALID_INPUT
         return Failure(reason, str(error)[:_MAX_MESSAGE_CHARS])

@@ -1,5 +1,6 @@
 """Reads and writes the proto's messages."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from importlib.metadata import version
@@ -12,14 +13,13 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 import nerlink_client
 from nerlink import limits
 from nerlink.errors import InputError
-from nerlink.kb.store import KnowledgeBase
 from nerlink.linker import Linker, LinkerInfo
 from nerlink.options import LinkOptions
 from nerlink.results import Candidate, LinkedEntity, Mention
 from nerlink_client.option_messages import options_message, read_options
 from nerlink_client.protocol import MAX_REQUEST_BYTES
 from nerlink_client.v1 import linker_pb2 as pb
-from nerlink_server.exchange import Query
+from nerlink_server.exchange import Linked, Query
 from nerlink_server.failures import Failure
 from nerlink_server.offsets import OffsetUnit, check_span_count
 from nerlink_server.settings import ServerSettings
@@ -35,12 +35,17 @@ _OFFSET_UNITS: dict[int, OffsetUnit] = {
 class GrpcExchange:
     """A serialized LinkRequest. If gRPC parsed it, one text that is not UTF-8 would end its whole stream."""
 
+    is_batch = False
+
     def __init__(self, body: bytes, info: LinkerInfo) -> None:
         self.body = body
         self._info = info
         self._id: str | None = None
 
-    def read(self) -> Query:
+    def read(self) -> list[Query]:
+        return [self._read()]
+
+    def _read(self) -> Query:
         try:
             request = pb.LinkRequest.FromString(self.body)
         except (DecodeError, UnicodeDecodeError):
@@ -61,7 +66,10 @@ class GrpcExchange:
             _OFFSET_UNITS[request.offset_unit],
         )
 
-    def answer(self, mentions: list[Mention], kb: KnowledgeBase) -> bytes:
+    def answer(self, results: Sequence[Linked | Failure]) -> bytes:
+        (linked,) = results
+        assert isinstance(linked, Linked)
+        mentions, kb = linked.mentions, linked.job.kb
         response = self._response()
         response.kb_version = kb.version
         response.mentions.extend(_mention_message(mention) for mention in mentions)

@@ -2,6 +2,7 @@
 
 import codecs
 import json
+from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any, get_args
 
@@ -10,12 +11,11 @@ from pydantic_core import from_json
 
 from nerlink.errors import InputError
 from nerlink.formats.documents import parse_annotation, parse_id
-from nerlink.kb.store import KnowledgeBase
 from nerlink.linker import LinkerInfo
 from nerlink.options import LinkOptions
-from nerlink.results import Mention
 from nerlink_client.document_form import document_record
-from nerlink_server.exchange import Query
+from nerlink_server.exchange import Linked, Query
+from nerlink_server.failures import Failure
 from nerlink_server.offsets import OffsetUnit, check_span_count
 
 _OPTION_NAMES = [field.name for field in fields(LinkOptions)]
@@ -25,13 +25,18 @@ _OPTIONS = TypeAdapter(LinkOptions)
 class JsonExchange:
     """A document, which may also have `options` and `offset_unit`. Its `mentions` are given spans."""
 
+    is_batch = False
+
     def __init__(self, body: bytes, info: LinkerInfo) -> None:
         self.body = body
         self._info = info
         self._id = ""
         self._query = Query("")
 
-    def read(self) -> Query:
+    def read(self) -> list[Query]:
+        return [self._read()]
+
+    def _read(self) -> Query:
         body = self.body.removeprefix(codecs.BOM_UTF8)  # as a file saved on Windows starts
         try:
             record = from_json(body, allow_inf_nan=False, cache_strings=False)
@@ -51,7 +56,10 @@ class JsonExchange:
         self._query = Query(record["text"], _spans(record.get("mentions")), _options(record), unit)
         return self._query
 
-    def answer(self, mentions: list[Mention], kb: KnowledgeBase) -> bytes:
+    def answer(self, results: Sequence[Linked | Failure]) -> bytes:
+        (linked,) = results
+        assert isinstance(linked, Linked)
+        mentions, kb = linked.mentions, linked.job.kb
         options = self._query.options
         record = document_record(self._id, self._query.text, mentions, bool(options and options.top_k))
         record |= {"model_version": self._info.model_version, "kb_version": kb.version}

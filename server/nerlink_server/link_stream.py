@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from typing import Any
 
 import grpc
 
@@ -18,6 +19,7 @@ MAX_PARKED_BYTES = 8 * MAX_REQUEST_BYTES
 """Each stream can hold one request that waits for a place. This bounds them together."""
 
 _TOO_MANY_WAITING = Failure(Reason.OVERLOADED, "too many large requests wait already; try again later")
+_TOO_MUCH_ARRIVING = Failure(Reason.OVERLOADED, "too many large requests are arriving; try again later")
 _NOT_READING = Failure(Reason.OVERLOADED, "the stream's answers lay unread while others needed their memory")
 
 
@@ -73,13 +75,25 @@ class LinkStream:
             await self._read_all()
 
     async def _read_all(self) -> None:
-        while (body := await self._context.read()) is not grpc.aio.EOF:
+        while (body := await self._next_message()) is not grpc.aio.EOF:
             if is_large(len(body)) and self._pipeline.parked_bytes + len(body) > MAX_PARKED_BYTES:
                 self._pipeline.metrics.count_refusal("Link", _TOO_MANY_WAITING.reason)
                 self._ending = _TOO_MANY_WAITING
                 return
             await self._start_in_turn(body)
             del body  # as in `run`
+
+    async def _next_message(self) -> Any:
+        waiting, end = self._pipeline.arrivals.waiting, self._make_room
+        waiting[end] = None
+        try:
+            return await self._context.read()
+        finally:
+            del waiting[end]
+
+    def _make_room(self) -> None:
+        self._pipeline.metrics.count_refusal("Link", _TOO_MUCH_ARRIVING.reason)
+        self.stop_reading(_TOO_MUCH_ARRIVING)
 
     async def _start_in_turn(self, body: bytes) -> None:
         self._pipeline.parked_bytes += len(body)

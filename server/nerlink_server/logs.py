@@ -37,17 +37,22 @@ def without_exception_message(record: logging.LogRecord) -> bool:
 class _Formatter(logging.Formatter):
     def __init__(self, log_format: str) -> None:
         super().__init__()
-        self._is_json = log_format == "json"
+        self.log_format = log_format
 
     def format(self, record: logging.LogRecord) -> str:
         time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
         fields: dict[str, Any] = {k: v for k, v in vars(record).items() if k not in _NOT_FIELDS}
-        if self._is_json:
+        if self.log_format == "json":
             head = {"time": time, "level": record.levelname.lower(), "logger": record.name}
             return json.dumps(head | {"message": record.getMessage()} | fields, default=str)
         stack = fields.pop("stack", None)
         pairs = "".join(f" {name}={value}" for name, value in fields.items())
         return f"{time} {record.levelname} {record.getMessage()}{pairs}" + (f"\n{stack}" if stack else "")
+
+
+def log_format_in_use() -> str:
+    formatters = (handler.formatter for handler in logging.root.handlers)
+    return next((each.log_format for each in formatters if isinstance(each, _Formatter)), "text")
 
 
 @contextmanager

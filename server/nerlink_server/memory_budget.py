@@ -5,7 +5,7 @@ A request's size says little about that: one byte can be a token of 2 kB, and si
 
 import asyncio
 from collections import OrderedDict
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 
 from nerlink.linker import Job
 from nerlink_server.answer_size import expected_names
@@ -16,14 +16,23 @@ _BYTES_A_RANKED_NAME = 15_000
 _COPIES_OF_AN_ANSWER = 5
 # Only a few threads rank, so what an ordinary document takes there needs no counting.
 _UNCOUNTED_NAMES = 2_000
+# A little more than English prose takes.
+_GUESS_A_BYTE, _LEAST_GUESS, _MOST_GUESS = 600, 32_000, 300_000_000
 
 
-def working_bytes(job: Job, answer_bytes: int) -> int:
-    return (
-        _BYTES_A_TOKEN * sum(map(len, job.windows))
-        + _BYTES_A_RANKED_NAME * max(0, expected_names(job) - _UNCOUNTED_NAMES)
-        + _COPIES_OF_AN_ANSWER * answer_bytes
-    )
+def guessed_bytes(request_size: int) -> int:
+    """Set aside before a worker has seen the request. The worker then says what it needs."""
+    return min(_LEAST_GUESS + _GUESS_A_BYTE * request_size, _MOST_GUESS)
+
+
+def working_bytes(jobs: Sequence[Job], answer_bytes: int) -> int:
+    """The texts of one request are linked a few at a time."""
+    return max(map(_linking_bytes, jobs), default=0) + _COPIES_OF_AN_ANSWER * answer_bytes
+
+
+def _linking_bytes(job: Job) -> int:
+    counted_names = max(0, expected_names(job) - _UNCOUNTED_NAMES)
+    return _BYTES_A_TOKEN * sum(map(len, job.windows)) + _BYTES_A_RANKED_NAME * counted_names
 
 
 class _Pool:
@@ -87,7 +96,7 @@ class Hold:
     def __init__(self, budget: MemoryBudget) -> None:
         self._budget = budget
         self._pool: _Pool | None = None
-        self._size = 0
+        self.size = 0
 
     @property
     def is_awaited(self) -> bool:
@@ -97,11 +106,11 @@ class Hold:
     async def take(self, size: int, caller: Hashable) -> None:
         pool = self._budget.pool_for(size)
         await pool.take(size, caller)
-        self._pool, self._size = pool, size
+        self._pool, self.size = pool, size
 
     def resize(self, size: int) -> None:
         if self._pool is not None:
-            self._size, change = size, size - self._size
+            self.size, change = size, size - self.size
             self._pool.add(change)
 
     def release(self) -> None:

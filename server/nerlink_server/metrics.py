@@ -1,15 +1,18 @@
 """Prometheus metrics. Each server has a registry of its own."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from importlib.metadata import version
 from typing import get_args
 
+import psutil
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from prometheus_client.core import GaugeMetricFamily, InfoMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from nerlink.linker import Linker
 from nerlink_client.protocol import Reason
+from nerlink_server.machine import own_memory
 from nerlink_server.records import RequestRecord, Route, Stage
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120)
@@ -18,7 +21,8 @@ _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 
 class Metrics:
     def __init__(self, linker: Linker) -> None:
         self.registry = registry = CollectorRegistry()
-        ProcessCollector(registry=registry)
+        self.worker_ids: Callable[[], Iterable[int]] = tuple
+        registry.register(_Processes(lambda: self.worker_ids()))
         registry.register(_Versions(linker))
 
         def histogram(name: str, text: str, buckets: tuple[float, ...], *labels: str) -> Histogram:
@@ -27,6 +31,7 @@ class Metrics:
         self._requests = Counter(
             "nerlink_requests", "Texts, by how they ended", ("route", "outcome"), registry=registry
         )
+        self._deaths = Counter("nerlink_worker_deaths", "Workers that died or hung", registry=registry)
         mentions = Counter("nerlink_mentions", "Mentions answered", ("result",), registry=registry)
         self._linked, self._nil = mentions.labels("linked"), mentions.labels("nil")
         latency = histogram("request_seconds", "From reading a text to its answer", _SECONDS, "route")
@@ -48,6 +53,9 @@ class Metrics:
         """For a call that was refused before any text was read."""
         self._requests.labels(route, reason).inc()
 
+    def count_worker_death(self) -> None:
+        self._deaths.inc()
+
     def observe_request(self, record: RequestRecord) -> None:
         self._requests.labels(record.origin.route, record.outcome).inc()
         # Quick refusals would make an overloaded server look fast.
@@ -62,6 +70,29 @@ class Metrics:
         self._batch_windows.observe(windows)
         self._batch_tokens.observe(tokens)
         self._batch_seconds.observe(seconds)
+
+
+class _Processes(Collector):
+    """Prometheus' process metrics, with the workers' CPU time and their own memory added."""
+
+    def __init__(self, worker_ids: Callable[[], Iterable[int]]) -> None:
+        self._front = ProcessCollector(registry=None)
+        self._worker_ids = worker_ids
+        self._seconds_of_worker: dict[int, float] = {}
+        """The dead stay, as a counter must not fall."""
+
+    def collect(self) -> Iterator[Metric]:
+        memory = 0
+        for pid in self._worker_ids():
+            with suppress(psutil.Error):
+                worker = psutil.Process(pid)
+                self._seconds_of_worker[pid] = sum(worker.cpu_times()[:2])
+                memory += own_memory(worker)
+        seconds = sum(self._seconds_of_worker.values())
+        more = {"process_cpu_seconds": seconds, "process_resident_memory_bytes": memory}
+        for metric in self._front.collect():
+            metric.samples = [s._replace(value=s.value + more.get(metric.name, 0)) for s in metric.samples]
+            yield metric
 
 
 class _Versions(Collector):

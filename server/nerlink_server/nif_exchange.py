@@ -1,5 +1,6 @@
 """The body and the answer of POST /nif, GERBIL's protocol."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from nerlink.errors import InputError
@@ -8,7 +9,8 @@ from nerlink.formats.uris import UriStyle, entity_uri, nil_uri
 from nerlink.kb.store import KnowledgeBase
 from nerlink.limits import MAX_SPANS
 from nerlink.results import Mention
-from nerlink_server.exchange import Query
+from nerlink_server.exchange import Linked, Query
+from nerlink_server.failures import Failure
 
 # Beside its phrases, a request may describe words and sentences.
 _MOST_SUBJECTS = 4 * MAX_SPANS
@@ -18,13 +20,18 @@ _TURTLE_BYTES_A_PHRASE = 150
 class NifExchange:
     """One context. With phrases, those are linked; without, the names are found."""
 
+    is_batch = False
+
     def __init__(self, body: bytes, style: UriStyle, with_confidences: bool) -> None:
         self.body = body
         self._style = style
         self._with_confidences = with_confidences
         self._context = NifContext("", "")
 
-    def read(self) -> Query:
+    def read(self) -> list[Query]:
+        return [self._read()]
+
+    def _read(self) -> Query:
         contexts = parse_nif(self.body, most_subjects=_MOST_SUBJECTS)
         if len(contexts) > 1:
             raise InputError(f"the request has {len(contexts)} contexts; send one at a time")
@@ -36,7 +43,10 @@ class NifExchange:
             more_bytes_a_mention=_TURTLE_BYTES_A_PHRASE + 2 * len(self._context.uri.encode()),
         )
 
-    def answer(self, mentions: list[Mention], kb: KnowledgeBase) -> bytes:
+    def answer(self, results: Sequence[Linked | Failure]) -> bytes:
+        (linked,) = results
+        assert isinstance(linked, Linked)
+        mentions, kb = linked.mentions, linked.job.kb
         phrases = tuple(
             NifPhrase(m.start, m.end, (self._uri(m, kb),), m.confidence if self._with_confidences else None)
             for m in mentions

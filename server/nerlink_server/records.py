@@ -1,7 +1,7 @@
 """What metrics, traces and the log are told about a request. None of it is the caller's text or id."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Literal
@@ -9,7 +9,8 @@ from typing import Literal
 from nerlink_server.logs import logger
 
 Route = Literal["Link", "LinkText", "/v1/link", "/nif"]
-Stage = Literal["admit", "prepare", "queue", "encode", "finish"]
+Stage = Literal["admit", "queue", "prepare", "encode", "finish"]
+_STAGES_IN_A_WORKER: tuple[Stage, ...] = ("prepare", "encode", "finish")
 
 TRACE_HEADERS = ("traceparent", "tracestate")
 
@@ -37,6 +38,11 @@ class RequestRecord:
     def begin(self, stage: Stage) -> None:
         self._stages.append(stage)
         self._times.append(time.perf_counter())
+
+    def went_through(self, times: Sequence[float]) -> None:
+        """When a worker began each of its stages, for the batch that held the request."""
+        self._stages += _STAGES_IN_A_WORKER[: len(times)]
+        self._times += times
 
     def end(self) -> None:
         self.ended = time.perf_counter()

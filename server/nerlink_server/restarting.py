@@ -52,9 +52,12 @@ def load_when_whole(load: Callable[[], Linker]) -> Linker:
 
 
 class Restarter:
-    def __init__(self, ports: Mapping[str, int], is_stopping: Callable[[], bool]) -> None:
+    def __init__(
+        self, ports: Mapping[str, int], is_stopping: Callable[[], bool], end_workers: Callable[[], None]
+    ) -> None:
         self._ports = ports
         self._is_stopping = is_stopping
+        self._end_workers = end_workers
         self._once = threading.Lock()
 
     def restart(self, file: Path | None) -> NoReturn:
@@ -64,6 +67,7 @@ class Restarter:
             logger.error(
                 "%s was written over or cut short while in use; restarting", file or "a mapped file of the KB"
             )
+            self._end_workers()
             if not self._is_stopping():
                 # A handler's own signal is blocked, and the new program would inherit that.
                 signal.pthread_sigmask(signal.SIG_SETMASK, ())

@@ -76,7 +76,8 @@ async def serving(linker: Linker, settings: ServerSettings) -> AsyncIterator[Ser
     linker.resolve()  # impossible defaults would otherwise fail every request
     host, access = check_settings(settings)
     ports = sum(port is not None for port in (settings.port, settings.http_port, settings.health_port))
-    settings = replace(settings, max_connections=affordable_connections(settings.max_connections, ports))
+    connections = affordable_connections(settings.max_connections, ports, settings.workers)
+    settings = replace(settings, max_connections=connections)
 
     async with AsyncExitStack() as cleanup:
         pipeline = Pipeline(linker, settings)
@@ -101,7 +102,7 @@ async def serving(linker: Linker, settings: ServerSettings) -> AsyncIterator[Ser
                 health_listener(health, host, settings.health_port, settings.max_connections)
             )
         target = await listen(service_listener(service, health, pipeline.metrics, access, host, settings))
-        await pipeline.warm_up()
+        await pipeline.workers.start()
         if watcher and settings.kb_poll_seconds:
             cleanup.enter_context(following_kb(watcher, settings.kb_poll_seconds))
         cleanup.callback(asyncio.create_task(access.follow()).cancel)
@@ -145,7 +146,7 @@ def serve_until_signalled(
         async with serving(linker, settings) as server:
             loop.add_signal_handler(signal.SIGHUP, server.access.renew_soon)
             if watcher := server.kb_watcher:
-                restarter = Restarter(server.ports, stop.is_set)
+                restarter = Restarter(server.ports, stop.is_set, server.pipeline.workers.kill)
                 watcher.on_overwritten = restarter.restart
                 until_exit.enter_context(restarter.on_faults(lambda: watcher.served_files.overwritten()))
             on_ready(server)
@@ -169,6 +170,12 @@ def _kb_watcher(linker: Linker, pipeline: Pipeline) -> KbWatcher | None:
         message = "a file of the KB was written over while in use"
         on_loop(pipeline.troubles.begin, watcher, message, {"file": str(file)})
 
+    def on_death() -> None:
+        """Reading a file that has been cut short kills a worker."""
+        if file := watcher.served_files.overwritten():
+            watcher.on_overwritten(file)
+
+    pipeline.workers.on_death.append(on_death)
     watcher.on_overwritten = on_overwritten
     watcher.on_mended = lambda: on_loop(pipeline.troubles.end, watcher)
     return watcher
@@ -195,6 +202,7 @@ def _log_start(server: Server, linker: Linker, settings: ServerSettings, host: s
         "model_version": info.model_version,
         "kb_version": info.kb_version,
         "device": info.device,
+        "workers": settings.workers,
         "tls": "mutual" if settings.tls_client_ca else "on" if settings.tls_cert else "off",
         "tokens": "on" if access.tokens else "off",
     }

@@ -1,7 +1,8 @@
 """What an operator can choose about a server."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import get_args
 
@@ -20,9 +21,9 @@ class Capacity:
     """The settings whose defaults depend on the device."""
 
     batch_tokens: int
-    """Padded tokens in a batch."""
+    """Tokens in a batch."""
     concurrent_batches: int
-    """Batches in the encoder at once."""
+    """Batches of short requests in each worker at once, and in the shared encoder."""
     max_pending_requests: int
     """Requests in progress, over all callers."""
     max_pending_bytes: int
@@ -33,6 +34,8 @@ class Capacity:
     """Unanswered requests read from one stream."""
 
 
+_WORKERS_OF_CAPACITY = {"cpu": 2, "cuda": 8}
+"""The limits below are for each so many workers."""
 CAPACITY_OF_DEVICE = {
     # A CPU gains nothing from larger batches, and every waiting request pays for their length.
     "cpu": Capacity(
@@ -43,7 +46,7 @@ CAPACITY_OF_DEVICE = {
         max_working_bytes=400_000_000,
         max_stream_requests=64,
     ),
-    # One batch runs while the other is padded or unpacked, and one stream of paragraphs can fill both.
+    # A worker ranks one batch while the other is on the device.
     "cuda": Capacity(
         batch_tokens=16_384,
         concurrent_batches=2,
@@ -87,6 +90,13 @@ class ServerSettings:
     allow_origin: Sequence[str] = ()
     """Sites whose pages may call over HTTP."""
 
+    workers: int = 1
+    """One is part of the server's own process. Of several, each is a process."""
+    threads: int | None = None
+    """CPU threads, which several workers divide among them. None is the usable cores."""
+    shared_encoder: bool = False
+    """Run the encoder in the server's own process for all workers, as is always done on a GPU."""
+
     # As in Capacity. None suits the device.
     batch_tokens: int | None = None
     concurrent_batches: int | None = None
@@ -118,6 +128,8 @@ class ServerSettings:
             ("max_connections", 1, 1_000_000),
             ("idle_seconds", 0.1, 20 * _DAY),
             ("read_seconds", 0.1, _DAY),
+            ("workers", 1, 1_024),
+            ("threads", 1, 1_024),
             ("batch_tokens", 1, _INT32_MAX),
             ("concurrent_batches", 1, 1_024),
             ("max_pending_requests", 1, _INT32_MAX),
@@ -160,6 +172,12 @@ class ServerSettings:
         any_host = self.authenticates and not self.allow_host
         return SitePolicy(self.allow_host, self.allow_origin, own_name=self.host, any_host=any_host)
 
+    def shares_encoder_on(self, device: str) -> bool:
+        return self.workers > 1 and (self.shared_encoder or device == "cuda")
+
     def capacity_on(self, device: str) -> Capacity:
+        usual = CAPACITY_OF_DEVICE[device]
+        factor = math.ceil(self.workers / _WORKERS_OF_CAPACITY[device])
+        limits = {name: factor * value for name, value in asdict(usual).items() if name.startswith("max_")}
         chosen = {each.name: getattr(self, each.name) for each in fields(Capacity)}
-        return replace(CAPACITY_OF_DEVICE[device], **{k: v for k, v in chosen.items() if v is not None})
+        return replace(usual, **limits | {k: v for k, v in chosen.items() if v is not None})

@@ -1,131 +1,156 @@
-"""Threads at which callers take turns."""
+"""Keeps a server's workers running: starts them, watches them, and replaces those that die or hang."""
 
 import asyncio
-import threading
 import time
-from collections import OrderedDict
-from collections.abc import Callable, Hashable
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import partial
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterator, Mapping
 
-Result = TypeVar("Result")
-_Calls = OrderedDict[asyncio.Future[Any], Callable[[], Any]]
+from threadpoolctl import ThreadpoolController
 
-_IDLE_EXIT_SECONDS = 0.05
+from nerlink.errors import NerlinkError
+from nerlink.linker import Linker
+from nerlink_server.batcher import Batcher
+from nerlink_server.lane_messages import Broken, Done, Encode, Progress, Ready
+from nerlink_server.logs import logger
+from nerlink_server.metrics import Metrics
+from nerlink_server.settings import ServerSettings
+from nerlink_server.shared_encoder import SharedEncoder
+from nerlink_server.troubles import Troubles
+from nerlink_server.worker import LaneEnd, Worker
 
-
-class AbandonedError(Exception):
-    """Nobody waits for this call any more."""
-
-
-@dataclass
-class _Running:
-    outcome: asyncio.Future[Any]
-    last_progress: float
+_WATCH_SECONDS = 0.1
+_LONGEST_PAUSE_SECONDS = 30
 
 
 class Workers:
-    """Unlike a ThreadPoolExecutor, it puts no caller behind another's backlog, lets go of cancelled work
-    at once, and does not hold up the process's exit when a thread hangs.
-    """
+    def __init__(
+        self, linker: Linker, settings: ServerSettings, batcher: Batcher, troubles: Troubles, metrics: Metrics
+    ) -> None:
+        self.stall_seconds = settings.stall_seconds
+        self.on_death: list[Callable[[], None]] = []
+        self._linker = linker
+        self._settings = settings
+        self._batcher = batcher
+        self._troubles = troubles
+        self._metrics = metrics
+        self._workers: list[Worker] = []
+        self._tasks: list[asyncio.Task[None]] = []
+        self._started: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._is_killed = False
+        # The cores are the workers'; threads of NumPy's or FAISS's own would only fight for them.
+        self._libraries = ThreadpoolController()
+        self._blas_limit = self._libraries.limit(limits=1, user_api="blas")
+        self.encoder = None
+        if settings.shares_encoder_on(device := linker.info.device):
+            self.encoder = SharedEncoder(linker, settings.capacity_on(device), metrics)
+        metrics.add_gauge("workers", "Workers that are ready", lambda: sum(w.is_ready for w in self._workers))
+        metrics.worker_ids = self.process_ids
 
-    def __init__(self, name: str, count: int, on_start: Callable[[], object] = lambda: None) -> None:
-        self._calls_of_caller: OrderedDict[Hashable, _Calls] = OrderedDict()
-        self._changed = threading.Condition()
-        self._is_closed = False
-        self._running_on_thread: dict[int, _Running] = {}
-        self._threads = [
-            threading.Thread(target=self._work, args=(on_start,), name=f"nerlink-{name}", daemon=True)
-            for _ in range(count)
-        ]
-        for thread in self._threads:
-            thread.start()
+    async def start(self) -> None:
+        """Returns when all have linked a text. That has no time limit: a new GPU may compile for minutes."""
+        self._tasks = [asyncio.create_task(self._keep_one()) for _ in range(self._settings.workers)]
+        await self._started
+        self._tasks.append(asyncio.create_task(self._watch()))
 
-    async def run(self, caller: Hashable, function: Callable[..., Result], *arguments: object) -> Result:
-        outcome: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
-        with self._changed:
-            self._calls_of_caller.setdefault(caller, OrderedDict())[outcome] = partial(function, *arguments)
-            self._changed.notify()
-        try:
-            return await outcome
-        except asyncio.CancelledError:
-            with self._changed:
-                if outcome in self._calls_of_caller.get(caller, ()):
-                    self._remove(caller, outcome)
-            raise
-        finally:
-            del outcome  # its exception refers to this frame, and the cycle would keep the request alive
-
-    def checkpoint(self) -> None:
-        """A long call reports its progress with this, which stops it if nobody waits for it any more."""
-        running = self._running_on_thread[threading.get_ident()]
-        running.last_progress = time.monotonic()
-        if running.outcome.done():
-            raise AbandonedError
-
-    def longest_silence(self) -> float:
-        """Seconds since the start or the last checkpoint of the call in progress that has gone longest."""
-        with self._changed:
-            now = time.monotonic()
-            return max((now - each.last_progress for each in self._running_on_thread.values()), default=0)
-
-    def fail_all(self, error: type[Exception]) -> None:
-        """End the wait for each call, queued or running. Only on the event loop."""
-        with self._changed:
-            outcomes = [each.outcome for each in self._running_on_thread.values()]
-            outcomes += [outcome for calls in self._calls_of_caller.values() for outcome in calls]
-            self._calls_of_caller.clear()
-        for outcome in outcomes:
-            if not outcome.done():
-                outcome.set_exception(error)
+    def process_ids(self) -> Iterator[int]:
+        return (worker.process.pid for worker in self._workers if worker.process)
 
     def close(self) -> None:
-        with self._changed:
-            self._is_closed = True
-            self._changed.notify_all()
-        for thread in self._threads:
-            thread.join(_IDLE_EXIT_SECONDS)
+        for task in self._tasks:
+            task.cancel()
+        for worker in self._workers:
+            worker.stop()
+        for worker in self._workers:
+            worker.wait()
+        if self.encoder:
+            self.encoder.close()
+        self._blas_limit.restore_original_limits()
 
-    def _work(self, on_start: Callable[[], object]) -> None:
-        on_start()
-        while self._run_next():
-            pass
+    def kill(self) -> None:
+        """From any thread, before the process replaces itself."""
+        self._is_killed = True
+        for worker in list(self._workers):
+            if worker.process:
+                worker.process.kill()
+                worker.wait()
 
-    def _run_next(self) -> bool:
-        with self._changed:
-            self._changed.wait_for(lambda: self._calls_of_caller or self._is_closed)
-            if self._is_closed:
-                return False
-            caller, calls = next(iter(self._calls_of_caller.items()))
-            self._calls_of_caller.move_to_end(caller)
-            outcome = next(iter(calls))
-            call = self._remove(caller, outcome)
-            self._running_on_thread[threading.get_ident()] = _Running(outcome, time.monotonic())
-        try:
-            _settle(outcome, outcome.set_result, call())
-        except BaseException as error:
-            _settle(outcome, outcome.set_exception, _ordinary(error))
-        with self._changed:
-            del self._running_on_thread[threading.get_ident()]
-        del outcome  # as in `run`
-        return True
+    async def _keep_one(self) -> None:
+        pause = 0.0
+        while not self._is_killed:
+            self._workers.append(worker := Worker())
+            try:
+                await worker.start(self._linker, self._settings, self._on_message, self._libraries)
+                await worker.ended.wait()
+            except Exception as error:
+                self._fail_start(f"a worker cannot start: {error}", {})
+            pause = 0 if worker.is_ready else min(2 * pause or 1, _LONGEST_PAUSE_SECONDS)
+            await self._bury(worker)
+            await asyncio.sleep(pause)
 
-    def _remove(self, caller: Hashable, outcome: asyncio.Future[Any]) -> Callable[[], Any]:
-        calls = self._calls_of_caller[caller]
-        if len(calls) == 1:
-            del self._calls_of_caller[caller]
-        return calls.pop(outcome)
+    async def _bury(self, worker: Worker) -> None:
+        worker.stop()
+        self._batcher.remove(worker)
+        if self._started.done() and not any(each.is_ready for each in self._workers):
+            self._troubles.begin(self, "no worker is running", {})
+        for lane in worker.lanes:
+            self._troubles.end(lane)
+        await asyncio.to_thread(worker.wait)
+        self._workers.remove(worker)
+        fields = {"status": worker.process.returncode} if worker.process else {}
+        if not self._started.done():
+            self._fail_start(f"a worker ended while it started, with {fields or 'an error'}", {})
+        elif not (self._is_killed or self._started.exception()):
+            logger.error("a worker has ended; starting another", extra=fields)
+            self._metrics.count_worker_death()
+            for notify in self.on_death:
+                notify()
 
+    def _fail_start(self, message: str, fields: Mapping[str, str]) -> None:
+        if not self._started.done():
+            self._started.set_exception(NerlinkError(message))
+        elif not self._started.exception():
+            logger.error(message, extra=fields)
 
-def _settle(outcome: asyncio.Future[Any], setter: Callable[[Any], None], value: object) -> None:
-    with suppress(RuntimeError):  # the loop has closed
-        outcome.get_loop().call_soon_threadsafe(lambda: None if outcome.done() else setter(value))
+    def _on_message(self, lane: LaneEnd, message: object) -> None:
+        match message:
+            case Done():
+                self._troubles.end(lane)
+                self._batcher.finish(lane, message)
+            case Progress(memory) if memory is not None:
+                self._batcher.report_memory(lane, memory)
+            case Encode(windows) if self.encoder:
+                self.encoder.encode(windows, lane.send_framed)
+            case Ready():
+                self._on_ready(lane)
+            case Broken() if lane.worker.is_ready:
+                self._give_up(lane, "the encoder fails on every text", message.fields)
+            case Broken():
+                self._fail_start(
+                    f"the model and KB fail on a warm-up text: {message.message}", message.fields
+                )
+                lane.worker.stop()
 
+    def _on_ready(self, lane: LaneEnd) -> None:
+        self._troubles.end(lane)
+        self._troubles.end(self)
+        if not lane.worker.is_ready:
+            lane.worker.is_ready = True
+            self._batcher.add(lane.worker)
+        if not self._started.done() and sum(w.is_ready for w in self._workers) == self._settings.workers:
+            self._started.set_result(None)
 
-def _ordinary(error: BaseException) -> Exception:
-    """A panic in Rust is no Exception, and a future refuses StopIteration. Each must fail only its call."""
-    if isinstance(error, Exception) and not isinstance(error, StopIteration):
-        return error
-    return RuntimeError(type(error).__name__).with_traceback(error.__traceback__)
+    def _give_up(self, lane: LaneEnd, message: str, fields: Mapping[str, object]) -> None:
+        """A process is replaced. A thread cannot be, so the server is down until it mends."""
+        if lane.worker.process:
+            logger.error(message, extra=fields)
+            lane.worker.ended.set()
+        else:
+            self._troubles.begin(lane, message, fields)
+
+    async def _watch(self) -> None:
+        """It looks at the lanes themselves, so it also sees work hang whose caller has left."""
+        while True:
+            await asyncio.sleep(_WATCH_SECONDS)
+            self._batcher.spread_kb_versions()
+            for lane in self._batcher.busy_lanes():
+                if time.monotonic() - lane.last_heard >= self.stall_seconds:
+                    self._give_up(lane, "a worker hangs", {"stall_seconds": self.stall_seconds})

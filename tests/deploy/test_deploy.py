@@ -11,11 +11,12 @@ from pathlib import Path
 import grpc
 import kubernetes_validate
 import pytest
+import trustme
 import yaml
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from nerlink_cli.main import build_parser
-from nerlink_client import Client, LinkError
+from nerlink_client import Client, LinkError, Tls
 
 ROOT = Path(__file__).parents[2]
 DOCKERFILE = (ROOT / "deploy" / "Dockerfile").read_text()
@@ -86,11 +87,23 @@ def test_the_gpu_image_finds_the_driver_and_can_write_its_cuda_cache():
     assert any(Path(variables["CUDA_CACHE_PATH"]).is_relative_to(folder) for folder in writable)
 
 
-def test_a_server_with_the_pods_variables_passes_the_probe_and_wants_the_token(tmp_path):
+def test_a_server_with_the_pods_variables_passes_the_probe_and_wants_tls_and_the_token(tmp_path):
     _, container, variables = pod_of("cpu")
     (tmp_path / "token").write_text("a-token-for-this-test-only\n")
     here = {name: "0" for name in variables if name.endswith("PORT")}
-    here |= {"NERLINK_HOST": "127.0.0.1", "NERLINK_TOKEN_FILE": str(tmp_path / "token")}
+    here |= {
+        "NERLINK_HOST": "127.0.0.1",
+        "NERLINK_THREADS": "1",
+        "NERLINK_TOKEN_FILE": str(tmp_path / "token"),
+    }
+    authority, name = trustme.CA(), "nerlink.default.svc.cluster.local"
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    authority.issue_cert(name).private_key_and_cert_chain_pem.write_to_path(tmp_path / "tls.pem")
+    secrets = [each for each in variables if each.endswith(("_FILE", "_CERT", "_KEY"))]
+    mounts = {each["mountPath"] for each in container["volumeMounts"]}
+    assert {str(Path(variables[each]).parent) for each in secrets} <= mounts
+    here |= {each: str(tmp_path / "tls.pem") for each in secrets if "TLS" in each}
+    tls = Tls(ca=tmp_path / "ca.pem", server_name=name)
     environment = {**os.environ, **IMAGE_VARIABLES, **variables, **here}
     command = [sys.executable, "-m", "nerlink_cli", *container["args"]]
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as server:
@@ -101,9 +114,9 @@ def test_a_server_with_the_pods_variables_passes_the_probe_and_wants_the_token(t
                     health_pb2.HealthCheckRequest(), timeout=60
                 )
             assert health.status == health.SERVING
-            with Client(targets["gRPC"], token="a-token-for-this-test-only") as client:
+            with Client(targets["gRPC"], tls=tls, token="a-token-for-this-test-only") as client:
                 assert client.link("She flew to Paris.")[0].entity.id == "Paris"
-            with Client(targets["gRPC"]) as client, pytest.raises(LinkError, match="token"):
+            with Client(targets["gRPC"], tls=tls) as client, pytest.raises(LinkError, match="token"):
                 client.link("She flew to Paris.")
         finally:
             server.terminate()

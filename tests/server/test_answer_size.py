@@ -27,8 +27,8 @@ def repeated(text: str, count: int, options=None) -> pb.LinkRequest:
 def give_notes(monkeypatch, linker: Linker, has_notes) -> None:
     plain = type(linker.kb).linked_entity
 
-    def with_notes(kb, row) -> LinkedEntity:
-        entity = plain(kb, row)
+    def with_notes(kb, *arguments) -> LinkedEntity:
+        entity = plain(kb, *arguments)
         return LinkedEntity(entity.id, entity.name, entity.ner_class, "", NOTES if has_notes(entity) else {})
 
     monkeypatch.setattr(type(linker.kb), "linked_entity", with_notes)
@@ -80,11 +80,11 @@ def test_texts_wait_for_memory_and_short_ones_pass_them(start, tiny, connect, wa
     server = start(http_port=0, max_working_bytes=20_000_000)
     stub = connect(server)
     tiny.encoder_gate.shut()
-    calls = [stub.LinkText.future(request("." * 4_000)) for _ in range(5)]
-    wait_until(lambda: tiny.prepared == 5)
+    calls = [stub.LinkText.future(request("." * 12_000)) for _ in range(5)]
+    wait_until(lambda: scrape(server)["pending_requests"] == 5)
     calls.append(stub.LinkText.future(request("Oslo")))
-    wait_until(lambda: server.pipeline.batcher.texts == 2)
-    assert 7_000_000 < scrape(server)["working_bytes"] < 10_000_000
+    wait_until(lambda: server.pipeline.batcher.texts == 2 and len(tiny.encoder_gate.arrived) == 2)
+    assert 30_000_000 < scrape(server)["working_bytes"] < 50_000_000
     tiny.encoder_gate.open()
     assert list(map(reason_of, calls)) == ["OK"] * 6
     wait_until(lambda: is_idle(server))

@@ -1,9 +1,10 @@
 """Faults of one text, and of the encoder as a whole."""
 
 import logging
+import threading
+import time
 from dataclasses import replace
 from queue import SimpleQueue
-from types import SimpleNamespace
 
 import grpc
 import numpy as np
@@ -13,8 +14,8 @@ from tests.server.probes import fetch, is_idle, is_serving, reason_of, request, 
 from tests.server.tiny_encoder import Gate
 
 from nerlink import NerlinkError
-from nerlink_server.window_queue import WindowQueue
-from nerlink_server.workers import AbandonedError, Workers
+from nerlink_server.lane import Lane
+from nerlink_server.linking import InterruptedBatchError
 
 GOOD, POISON = "snow fell in Oslo", "secret rain fell on Oslo and Riga and Bern"
 
@@ -76,17 +77,18 @@ def test_a_value_that_is_no_number_fails_only_its_text(
 def test_any_fault_in_ranking_fails_only_its_text(
     start, tiny, connect, wait_until, monkeypatch, caplog, fault
 ):
-    server, finish = start(), tiny.finish
+    server, finish = start(), tiny.finish_many
 
-    def spoil(job, *arguments):
-        mentions = finish(job, *arguments)
-        if job.tokens.text != POISON:
-            return mentions
-        if fault != "NaN":
-            raise fault
-        return [replace(mention, confidence=float("nan")) for mention in mentions]
+    def spoil(jobs, *arguments):
+        answers = finish(jobs, *arguments)
+        for job, mentions in zip(jobs, answers, strict=True):
+            if job.tokens.text == POISON:
+                if fault != "NaN":
+                    raise fault
+                mentions[0] = replace(mentions[0], confidence=float("nan"))
+        return answers
 
-    monkeypatch.setattr(tiny, "finish", spoil)
+    monkeypatch.setattr(tiny, "finish_many", spoil)
     assert reasons_beside_the_poison(server, tiny, connect(server), wait_until) == [
         "",
         "LINKING_FAILED",
@@ -134,7 +136,7 @@ def test_a_hung_encoder_fails_pending_calls_and_health_until_it_returns(start, t
         stream = stub.Link(iter(source.get, None))
         wait_until(lambda: scrape(server)["open_streams"])
         tiny.encoder_gate.shut()
-        server.pipeline.watchdog.stall_seconds = 0.1  # as a setting, a busy machine would trip it too early
+        server.pipeline.workers.stall_seconds = 0.1  # as a setting, a busy machine would trip it too early
         source.put(request(GOOD, "pending"))
         answer = next(stream)
         assert (answer.id, answer.error.reason) == ("pending", "ENCODER_DOWN")
@@ -144,7 +146,7 @@ def test_a_hung_encoder_fails_pending_calls_and_health_until_it_returns(start, t
         assert_down(server, stub)
         wait_until(lambda: is_idle(server))
 
-        server.pipeline.watchdog.stall_seconds = 60
+        server.pipeline.workers.stall_seconds = 60
         tiny.encoder_gate.open()
         assert next(states) == "SERVING"
         assert stub.LinkText(request(GOOD)).mentions
@@ -166,11 +168,11 @@ def test_a_hang_in_any_other_stage_fails_health_too(
     if caller_leaves:
         call.cancel()
         wait_until(lambda: is_idle(server))
-    server.pipeline.watchdog.stall_seconds = 0.05
+    server.pipeline.workers.stall_seconds = 0.05
     wait_until(lambda: not is_serving(server.target))
     assert caller_leaves or reason_of(call) == "ENCODER_DOWN"
     assert_down(server, stub)
-    server.pipeline.watchdog.stall_seconds = 60
+    server.pipeline.workers.stall_seconds = 60
     gate.open()
     wait_until(lambda: is_serving(server.target))
     assert stub.LinkText(request(GOOD)).mentions
@@ -179,16 +181,16 @@ def test_a_hang_in_any_other_stage_fails_health_too(
 def test_ranking_stops_between_passages_once_its_caller_has_left(
     start, tiny, connect, wait_until, monkeypatch
 ):
-    server, finish, gate, endings = start(http_port=0), tiny.finish, Gate(), []
+    server, finish, gate, endings = start(http_port=0), tiny.finish_many, Gate(), []
 
-    def finish_at_the_gate(job, encoded, between_passages):
+    def finish_at_the_gate(jobs, encoded, between_passages):
         try:
-            endings.append(finish(job, encoded, lambda: gate.hold("passage") or between_passages()))
-        except AbandonedError as error:
+            endings.append(finish(jobs, encoded, lambda: gate.hold("passage") or between_passages()))
+        except InterruptedBatchError as error:
             endings.append(error)
             raise
 
-    monkeypatch.setattr(tiny, "finish", finish_at_the_gate)
+    monkeypatch.setattr(tiny, "finish_many", finish_at_the_gate)
     gate.shut()
     call = connect(server).LinkText.future(request("snow fell in Oslo. " * 500))
     wait_until(lambda: gate.arrived)
@@ -196,38 +198,55 @@ def test_ranking_stops_between_passages_once_its_caller_has_left(
     wait_until(lambda: is_idle(server))
     gate.open()
     wait_until(lambda: endings)
-    assert isinstance(endings[0], AbandonedError)
+    assert isinstance(endings[0], InterruptedBatchError)
 
 
-async def test_a_long_call_that_makes_progress_does_not_count_as_hung(monkeypatch):
-    clock, workers = [0], Workers("test", 1)
-    monkeypatch.setattr("nerlink_server.workers.time", SimpleNamespace(monotonic=lambda: clock[0]))
+def test_a_long_call_that_makes_progress_does_not_count_as_hung(
+    start, tiny, connect, wait_until, monkeypatch
+):
+    server, finish, enough = start(), tiny.finish_many, threading.Event()
 
-    def work():
-        clock[0] = 100
-        before = workers.longest_silence()
-        workers.checkpoint()
-        return before, workers.longest_silence()
+    def finish_slowly(jobs, encoded, between_passages):
+        while not enough.wait(0.005):
+            between_passages()
+        return finish(jobs, encoded)
 
-    assert await workers.run("caller", work) == (100, 0)
-    workers.close()
+    monkeypatch.setattr(tiny, "finish_many", finish_slowly)
+    call = connect(server).LinkText.future(request(GOOD))
+    wait_until(lambda: tiny.encoded)
+    (lane,), encoded_at = server.pipeline.batcher.busy_lanes(), time.monotonic()
+    wait_until(lambda: lane.last_heard > encoded_at + 0.1)
+    enough.set()
+    assert call.result().mentions
 
 
-def test_a_dead_batcher_fails_pending_calls_and_health(start, tiny, connect, wait_until, monkeypatch, caplog):
-    server = start(http_port=0, health_port=0)
+def test_a_worker_that_fails_outside_any_text_is_replaced(start, connect, wait_until, caplog):
+    server = start(http_port=0)
     stub = connect(server)
-    tiny.encoder_gate.shut()
-    holding = stub.LinkText.future(request(GOOD))
-    wait_until(lambda: tiny.encoder_gate.arrived)
-    pending = [stub.LinkText.future(request(GOOD)) for _ in range(3)]
-    wait_until(lambda: server.pipeline.batcher.texts == 4)
-    monkeypatch.setattr(WindowQueue, "take", fail_with(KeyError("secret")))
-    tiny.encoder_gate.open()
-    assert list(map(reason_of, [holding, *pending])) == ["OK", *["ENCODER_DOWN"] * 3]
-    assert_down(server, stub)
-    assert [(record.message, record.error) for record in caplog.records] == [
-        ("the batcher has died", "KeyError")
-    ]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Lane, "_work", fail_with(KeyError("secret")))
+        assert reason_of(stub.LinkText.future(request(GOOD))) == "ENCODER_DOWN"
+    wait_until(lambda: scrape(server)["worker_deaths_total"] == 1 and is_serving(server.target))
+    assert stub.LinkText(request(GOOD)).mentions
+    assert (caplog.records[0].message, caplog.records[0].error) == ("a worker has failed", "KeyError")
+    assert "secret" not in str(vars(caplog.records[0]))
+
+
+def test_a_request_that_ends_worker_after_worker_is_refused(start, connect, wait_until, monkeypatch):
+    server, work = start(http_port=0), Lane._work
+    stub = connect(server)
+
+    def die_of_poison(lane, linker, batch):
+        if any(POISON.encode() in each.body for each, _ in batch.requests):
+            raise SystemError
+        return work(lane, linker, batch)
+
+    monkeypatch.setattr(Lane, "_work", die_of_poison)
+    for deaths in (1, 2, 3):
+        assert reason_of(stub.LinkText.future(request(POISON))) == "ENCODER_DOWN"
+        wait_until(lambda n=deaths: scrape(server)["worker_deaths_total"] == n and is_serving(server.target))
+    assert reason_of(stub.LinkText.future(request(POISON))) == "LINKING_FAILED"
+    assert stub.LinkText(request(GOOD)).mentions
 
 
 def test_an_encoder_that_fails_on_every_text_is_unhealthy_until_it_mends(start, tiny, connect, wait_until):

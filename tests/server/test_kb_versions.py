@@ -77,13 +77,18 @@ def test_a_request_in_progress_keeps_its_version(following, publish, connect, wa
     first, gate = following.kb.version, threading.Event()
     context = nif.NifContext("http://example.org/1#char=0,", "Oslo", (nif.NifPhrase(0, 4),))
     document = json.dumps({"text": "Oslo", "mentions": [{"start": 0, "end": 4}]}).encode()
-    with BackgroundServer(following, EAGER) as server, ThreadPoolExecutor(2) as threads:
-        encode = following.model.encode
-        monkeypatch.setattr(server.pipeline.batcher, "_encode", lambda w: gate.wait(60) and encode(w))
+    with (
+        BackgroundServer(following, replace(EAGER, concurrent_batches=3)) as server,
+        ThreadPoolExecutor(2) as threads,
+    ):
+        encode, prepared = following.encode, []
+        monkeypatch.setattr(
+            following, "encode", lambda w: prepared.extend(w) or (gate.wait(60) and encode(w))
+        )
         call = connect(server).LinkText.future(REQUEST)
         as_json = threads.submit(post, server, "/v1/link", document)
         as_nif = threads.submit(post, server, "/nif", nif.write_nif([context]).encode())
-        wait_until(lambda: server.pipeline.batcher.texts == 3)
+        wait_until(lambda: len(prepared) == 3)
         second = publish(2)
         wait_until(lambda: following.kb.version == second)
         gate.set()

@@ -4,6 +4,7 @@ import itertools
 
 import grpc
 import pytest
+from tests.server.probes import settled
 
 from nerlink_client.v1 import linker_pb2 as pb
 
@@ -40,16 +41,20 @@ def test_a_lone_text_runs_at_once_and_those_that_wait_share_a_batch(busy, gated,
     assert [sorted(batch) for batch in gated.batches] == [[FIRST], sorted(texts)]
 
 
-def test_a_huge_document_does_not_hold_up_a_small_one(busy, gated, wait_until):
-    server, stub = busy(batch_tokens=1_024, max_pending_bytes=1)
+def test_a_huge_document_does_not_hold_up_a_small_one(start, tiny, connect, wait_until):
+    server = start(batch_tokens=1_024, max_pending_bytes=1)
+    stub, encode = connect(server), tiny.encode
+    tiny.encode = lambda windows: (
+        (len(windows[0]) > 50 and tiny.ranking_gate.hold(windows)) or encode(windows)
+    )
+    tiny.passes_ranking_gate = lambda _: True
+    tiny.ranking_gate.shut()
     huge = stub.LinkText.future(request(HUGE))
-    wait_until(lambda: server.pipeline.batcher.texts == 2)
-    small = stub.LinkText.future(request("Snow fell in Oslo."))
-    wait_until(lambda: server.pipeline.batcher.texts == 3)
-    gated.gate.set()
-    assert small.result().mentions and huge.result().mentions
-    assert "Snow fell in Oslo." in gated.batches[1]
-    assert set(gated.batches[-1]) == {HUGE}
+    wait_until(lambda: tiny.ranking_gate.arrived)
+    assert stub.LinkText(request("Snow fell in Oslo.")).mentions and not huge.done()
+    assert sum(map(len, tiny.ranking_gate.arrived[0])) <= 1_024
+    tiny.ranking_gate.open()
+    assert huge.result().mentions
 
 
 def test_a_full_server_refuses_calls_slows_streams_and_recovers(busy, gated, wait_until):
@@ -59,7 +64,7 @@ def test_a_full_server_refuses_calls_slows_streams_and_recovers(busy, gated, wai
     with pytest.raises(grpc.RpcError) as caught:
         stub.LinkText(request(FIRST))
     assert caught.value.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
-    assert len(gated.prepared) == 3
+    assert server.pipeline.batcher.texts == 3
     gated.gate.set()
     assert [response.error.reason for response in stream] == [""] * 10
     assert stub.LinkText(request(FIRST)).mentions
@@ -71,7 +76,7 @@ def test_an_endless_stream_takes_only_its_share(busy, gated, wait_until):
     wait_until(lambda: server.pipeline.batcher.texts == 3)
     other = stub.LinkText.future(request(FIRST))
     wait_until(lambda: server.pipeline.batcher.texts == 4)
-    assert gated.prepared.count("Snow fell in Oslo.") == 2
+    assert settled(lambda: server.pipeline.batcher.texts) == 4
     stream.cancel()
     gated.gate.set()
     assert other.result().mentions

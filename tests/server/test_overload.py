@@ -33,7 +33,7 @@ def test_ten_times_capacity_in_single_calls_is_refused_without_waiting(start, ti
     assert Counter(map(reason_of, calls)) == {"OK": PLACES, "OVERLOADED": 9 * PLACES}
     assert tiny.prepared == PLACES
     assert stub.LinkText(request(SMALL)).mentions
-    assert is_idle(server)
+    wait_until(lambda: is_idle(server))
 
 
 def test_ten_times_capacity_in_streams_is_slowed_within_bounded_memory(start, tiny, connect, wait_until):
@@ -50,10 +50,10 @@ def test_ten_times_capacity_in_streams_is_slowed_within_bounded_memory(start, ti
     streams = [stub.Link(endless(number)) for number in range(10)]
     wait_until(lambda: scrape(server)["waiting_requests"] == 10)
     assert settled(lambda: sum(sent)) * len(HEAVY_ID) < 10 * MIB
-    assert tiny.prepared == 12
+    assert server.pipeline.batcher.texts == 12
     assert resident_bytes() - before < 32 * MIB
     single = stub.LinkText.future(request(SMALL))
-    wait_until(lambda: tiny.prepared == 13)
+    wait_until(lambda: server.pipeline.batcher.texts == 13)
 
     enough.set()
     tiny.encoder_gate.open()
@@ -69,7 +69,7 @@ def test_large_requests_are_bounded_by_bytes_and_leave_room_for_small_ones(start
     large = [stub.LinkText.future(request(NAMELESS.ljust(25_000))) for _ in range(20)]
     wait_until(lambda: sum(call.done() for call in large) == 18)
     small = stub.LinkText.future(request(SMALL))
-    wait_until(lambda: tiny.prepared == 3)
+    wait_until(lambda: server.pipeline.batcher.texts == 3)
     tiny.encoder_gate.open()
     assert Counter(map(reason_of, [*large, small])) == {"OK": 3, "OVERLOADED": 18}
 
@@ -122,7 +122,7 @@ def test_ranking_huge_documents_does_not_hold_up_a_small_one(start, tiny, connec
     tiny.passes_ranking_gate = SMALL.__eq__
     tiny.ranking_gate.shut()
     huge = [stub.LinkText.future(request(NAMELESS.ljust(100_000))) for _ in range(4)]
-    wait_until(lambda: tiny.encoded == 4 and tiny.ranking_gate.arrived)
+    wait_until(lambda: len(tiny.ranking_gate.arrived) == 2)
     assert stub.LinkText(request(SMALL)).mentions
     assert not any(call.done() for call in huge)
 
@@ -139,24 +139,22 @@ def test_ranking_short_texts_with_many_spans_does_not_hold_up_a_small_one(start,
     assert not any(call.done() for call in calls)
 
 
-def test_a_bulk_streams_backlog_of_ranking_does_not_hold_up_another_caller(
+def test_a_bulk_streams_backlog_does_not_hold_up_another_caller(
     start, tiny, connect, wait_until, monkeypatch
 ):
-    server = start()
-    stub, ranked, finish = connect(server), [], tiny.finish
-    monkeypatch.setattr(tiny, "finish", lambda job, *a: ranked.append(job.tokens.text) or finish(job, *a))
-    tiny.ranking_gate.shut()
+    server = start(batch_tokens=32)
+    stub, batches, finish = connect(server), [], tiny.finish_many
+
+    def note(jobs, *arguments):
+        batches.append([job.tokens.text for job in jobs])
+        return finish(jobs, *arguments)
+
+    monkeypatch.setattr(tiny, "finish_many", note)
+    tiny.encoder_gate.shut()
     bulk = stub.Link(itertools.repeat(request(NAMELESS), 60))
-    wait_until(lambda: tiny.encoded == 60)
+    wait_until(lambda: server.pipeline.batcher.texts == 60)
     small = stub.LinkText.future(request(SMALL))
-    wait_until(lambda: tiny.encoded == 61 and server.pipeline.batcher.texts == 0)
-    stub.GetInfo(pb.GetInfoRequest())  # by now the small text waits for a ranking thread
-    turns = threading.Semaphore(4)
-    monkeypatch.setattr(tiny.ranking_gate, "hold", lambda text: text == SMALL or turns.acquire(timeout=60))
-    tiny.ranking_gate.open()
-    try:
-        assert small.result(30).mentions
-        assert len(ranked) < 10
-    finally:
-        turns.release(60)
-    assert len(list(bulk)) == 60
+    wait_until(lambda: server.pipeline.batcher.texts == 61)
+    tiny.encoder_gate.open()
+    assert small.result(30).mentions and len(list(bulk)) == 60
+    assert SMALL in batches[1] and len(batches[1]) == 4

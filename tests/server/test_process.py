@@ -105,7 +105,7 @@ def test_a_hung_encoder_turns_health_and_does_not_hold_up_the_exit(tmp_path, wai
         wait_until(lambda: not is_serving(health))
         process.send_signal(signal.SIGTERM)
         assert process.wait(60) == 0
-    assert "the encoder hangs" in (tmp_path / "log").read_text()
+    assert "a worker hangs" in (tmp_path / "log").read_text()
 
 
 def test_a_second_signal_ends_a_containers_first_process_too(tmp_path, wait_until):

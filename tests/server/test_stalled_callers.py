@@ -4,13 +4,14 @@ import gzip
 import json
 import resource
 import socket
+import threading
 import zlib
 from contextlib import ExitStack, suppress
 from queue import SimpleQueue
 
 import grpc
 import pytest
-from tests.server.probes import MIB, fetch, is_idle, reason_of, request, scrape
+from tests.server.probes import MIB, fetch, is_idle, reason_of, request, resident_bytes, scrape
 
 from nerlink_client.protocol import MAX_REQUEST_BYTES
 from nerlink_server.descriptors import affordable_connections
@@ -96,6 +97,32 @@ def test_only_so_many_grpc_requests_may_arrive_slowly_at_once(start, connect, wa
         assert connect(server).LinkText(request("Oslo")).mentions
         for _ in calls:
             silence.put(None)
+
+
+def test_messages_that_stall_on_streams_share_a_budget(start, dial, connect, wait_until, monkeypatch):
+    monkeypatch.setattr("nerlink_server.arrivals.MAX_ARRIVING_BYTES", 2 * MAX_REQUEST_BYTES)
+    server = start(http_port=0)
+    resident_bytes()  # what earlier tests freed would take the messages unnoticed
+    body = request("", HUGE_ID).SerializeToString()
+
+    def pass_on(source: socket.socket, sink: socket.socket, most: int) -> None:
+        with suppress(OSError):
+            while most > 0 and (data := source.recv(MIB // 4)):
+                sink.sendall(data)
+                most -= len(data)
+
+    with socket.create_server(("127.0.0.1", 0)) as narrow, ExitStack() as cleanup:
+        calls = []
+        for _ in range(8):
+            target, own = f"127.0.0.1:{narrow.getsockname()[1]}", [("grpc.use_local_subchannel_pool", 1)]
+            channel = cleanup.enter_context(grpc.insecure_channel(target, own))
+            calls.append(channel.stream_stream(f"/{SERVICE_NAME}/Link")(iter([body])))
+            near, far = cleanup.enter_context(narrow.accept()[0]), dial(server.target)
+            for ends in ((near, far, 14 * MIB), (far, near, MIB)):
+                threading.Thread(target=pass_on, args=ends, daemon=True).start()
+        wait_until(lambda: scrape(server)["requests_total OVERLOADED Link"])
+        assert reason_of(calls[0]) == "OVERLOADED" and not calls[-1].done()
+        assert next(connect(server).Link(iter([request("Oslo")]))).mentions
 
 
 def test_silent_connections_are_closed_but_not_one_that_is_being_served(start, tiny, dial, wait_until):

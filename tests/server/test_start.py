@@ -47,11 +47,16 @@ def refusal(capsys, *flags) -> str:
 def test_every_setting_has_a_flag_and_a_variable(served, loads, monkeypatch, tmp_path):
     monkeypatch.setattr("nerlink_server.server.check_settings", lambda _: None)
     words = {"host": "::1", "nif_uris": "dbpedia", "otel_endpoint": "http://127.0.0.1:1", "token": "secret"}
-    words |= {"allow_anonymous": True, "allow_host": "a.test", "allow_origin": "https://b.test"}
+    words |= {
+        "allow_anonymous": True,
+        "shared_encoder": True,
+        "allow_host": "a.test",
+        "allow_origin": "https://b.test",
+    }
     paths = {name: tmp_path / name for name in ("tls_cert", "tls_key", "tls_client_ca", "token_file")}
     values = {each.name: number for number, each in enumerate(fields(ServerSettings), 1)} | words | paths
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in values.items() if name != "token"]
-    flags[flags.index("--allow-anonymous=True")] = "--allow-anonymous"
+    flags = [flag.removesuffix("=True") for flag in flags]
     assert main(["serve", *flags]) == 0
     for name, value in values.items():
         monkeypatch.setenv(f"NERLINK_{name.upper()}", f"{value}\n")
@@ -78,13 +83,14 @@ def test_variables_set_the_model_and_the_options_and_flags_outrank_them(served, 
     }.items():
         monkeypatch.setenv(f"NERLINK_{name}", value)
     monkeypatch.setattr("nerlink.cores.usable_cores", lambda: 3)
+    monkeypatch.setattr("nerlink_server.machine.usable_memory", lambda: 2 * 2**30)
     assert main(["serve", "--min-confidence=0"]) == 0
     ((folders, choices),), ((linker, settings),) = loads, served
     assert (folders, choices["device"], choices["threads"]) == ((None, Path("kb")), "cpu", 3)
     options = linker.defaults
     assert (options.top_k, options.min_confidence, options.class_filter) == (3, 0, True)
     assert (options.classes, linker.info.candidate_sets) == (("PER", "ORG"), ("a", "b"))
-    assert settings == ServerSettings(port=0)
+    assert settings == ServerSettings(port=0, workers=2)
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from nerlink_client.v1 import linker_pb2 as pb
 from nerlink_server.logs import logger, logging_to_stderr
 
 TEXT = "a secret met Oslo"
-STAGES = ["admit", "prepare", "queue", "encode", "finish"]
+STAGES = ["admit", "queue", "prepare", "encode", "finish"]
 
 
 def with_confidence(least: float) -> pb.LinkRequest:
@@ -29,7 +29,7 @@ def test_metrics_count_outcomes_stages_batches_and_nil(start, tiny, connect, wai
     single = stub.LinkText.future(with_confidence(0))
     wait_until(lambda: tiny.encoder_gate.arrived)
     stream = stub.Link(map(with_confidence, [0, 1, 1, 1, 2]))
-    wait_until(lambda: scrape(server)["queued_windows"] == 4)
+    wait_until(lambda: scrape(server)["queued_windows"] == 5)
     tiny.encoder_gate.open()
     assert single.result().mentions and len(list(stream)) == 5
     assert fetch(f"{server.http_url}/v1/link", b"secret")[0] == 400
@@ -138,7 +138,7 @@ def test_the_log_has_fields_and_no_callers_text(start, tiny, connect, capsys, mo
     with logging_to_stderr(log_format, "debug"):
         server = start(http_port=0)
         assert fetch(f"{server.http_url}/nif", bad_literal)[0] == 400
-        monkeypatch.setattr(tiny, "finish", lambda job, *_: int(job.tokens.text))
+        monkeypatch.setattr(tiny, "finish_many", lambda jobs, *_: int(jobs[0].tokens.text))
         assert reason_of(connect(server).LinkText.future(request(TEXT, "secret"))) == "LINKING_FAILED"
         logging.getLogger("grpc._cython.cygrpc").error("raised: %s", TEXT, exc_info=ValueError(TEXT))
         server.stop()

@@ -78,8 +78,9 @@ class TinyLinker(Linker):
         self.encoded += len(windows)
         return super().encode(windows)
 
-    def finish(self, job, *arguments):
-        if not self.passes_ranking_gate(job.tokens.text):
-            self.ranking_gate.hold(job.tokens.text)
-        self.finished += 1
-        return super().finish(job, *arguments)
+    def finish_many(self, jobs, *arguments):
+        for job in jobs:
+            if not self.passes_ranking_gate(job.tokens.text):
+                self.ranking_gate.hold(job.tokens.text)
+        self.finished += len(jobs)
+        return super().finish_many(jobs, *arguments)

@@ -44,6 +44,8 @@ spec:
             - {name: NERLINK_MAX_CONNECTION_AGE, value: "60"}
             - {name: NERLINK_GRACE_SECONDS, value: "25"}
             - {name: NERLINK_TOKEN_FILE, value: /secrets/token}
+            - {name: NERLINK_TLS_CERT, value: /tls/tls.crt}
+            - {name: NERLINK_TLS_KEY, value: /tls/tls.key}
           ports:
             - {name: grpc, containerPort: 50051}
             - {name: http, containerPort: 8080}
@@ -59,7 +61,7 @@ spec:
             periodSeconds: 5
             timeoutSeconds: 3
             failureThreshold: 2
-          # A load does not turn health to NOT_SERVING. A stage that hangs does.
+          # A load does not turn health to NOT_SERVING. Having no worker does.
           livenessProbe:
             grpc: {port: 50052}
             periodSeconds: 10
@@ -69,7 +71,7 @@ spec:
             # Time for the pod's address to leave DNS.
             preStop:
               sleep: {seconds: 5}
-          # The server sizes its thread pools by the CPU limit.
+          # The server takes its number of workers from these limits.
           resources:
             requests: {cpu: "2", memory: 2Gi}
             limits: {cpu: "2", memory: 2Gi}
@@ -80,10 +82,13 @@ spec:
               drop: [ALL]
           volumeMounts:
             - {name: token, mountPath: /secrets, readOnly: true}
+            - {name: tls, mountPath: /tls, readOnly: true}
             - {name: scratch, mountPath: /tmp}
       volumes:
         - name: token
           secret: {secretName: nerlink-token}
+        - name: tls
+          secret: {secretName: nerlink-tls}
         # The starter KB and a GPU's graphs and kernels are made here at start.
         - name: scratch
           emptyDir: {sizeLimit: 2Gi}

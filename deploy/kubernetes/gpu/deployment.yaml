@@ -14,7 +14,7 @@ spec:
           env:
             # A pod without a usable GPU fails, where auto would serve slowly.
             - {name: NERLINK_DEVICE, value: cuda}
-          # Tokenizing, candidates and ranking stay on the CPU.
+          # Tokenizing, candidates and ranking stay on the CPU, in one worker a core.
           resources:
             requests: {cpu: "4", memory: 8Gi}
             limits: {cpu: "4", memory: 8Gi, nvidia.com/gpu: "1"}

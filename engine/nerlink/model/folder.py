@@ -17,7 +17,6 @@ from nerlink.model.files import (
 )
 from nerlink.model.int8.networks import int8_encoders
 from nerlink.model.model import Model
-from nerlink.model.readers import READERS
 from nerlink.model.settings import ModelSettings
 from nerlink.model.tokens import Tokenizer
 from nerlink.model.weights import Weights
@@ -31,7 +30,6 @@ def load_model(
     threads: int | None = None,
     int8: bool | None = None,
     small: bool = False,
-    overlap: bool = False,
 ) -> Model:
     """`int8` forces the encoder's precision. Left out, a CPU takes int8 wherever that is faster."""
     # Imported here, because training uses this module's names and runs without ONNX Runtime.
@@ -45,7 +43,6 @@ def load_model(
     settings = read_settings(folder, manifest)
     weights = Weights(folder / WEIGHTS)
     tokenizer = Tokenizer((folder / TOKENIZER).read_text(encoding="utf-8"))
-    reads_windows = READERS[settings.architecture].reads_spans_from_windows
     if int8 and device == "cuda":
         raise InputError("int8 is for the CPU; a GPU runs in float16")
     networks = OnnxNetworks(
@@ -53,7 +50,6 @@ def load_model(
         "cpu" if int8 and device == "auto" else device,
         threads,
         small=small,
-        overlap=overlap and reads_windows,
         int8=int8_encoders(folder, settings, weights, threads, int8=int8, small=small),
     )
 
@@ -70,7 +66,6 @@ def load_model(
         version(WEIGHTS, TOKENIZER, MEANING_WEIGHTS),
         None if folder == DEFAULT_MODEL else folder,
         small,
-        networks.overlaps,
     )
 
 

@@ -41,8 +41,6 @@ class Model:
     """None for the packaged model."""
     is_small: bool = False
     """Whether the encoder stops early. Both tiers have one version, and use the same KBs."""
-    overlaps: bool = False
-    """Whether two threads that call `encode` at once share the CPU's cores well."""
 
     @property
     def device(self) -> str:

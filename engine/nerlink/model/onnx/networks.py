@@ -17,7 +17,6 @@ from nerlink.model.encoded import PackedEncoder
 from nerlink.model.files import DEFAULT_MODEL, WEIGHTS
 from nerlink.model.model import Model
 from nerlink.model.onnx.gpu_session import CPU, CUDA, GpuSession, open_session, probe_inputs, why_no_cuda
-from nerlink.model.onnx.shared_cores import SharedCores
 from nerlink.model.settings import MEANING_ENCODER, SMALL_ENCODER
 from nerlink.model.weights import locate_tensors
 
@@ -41,7 +40,6 @@ class OnnxNetworks:
         threads: int | None = None,
         *,
         small: bool = False,
-        overlap: bool = False,
         as_on_gpu: bool = False,
         int8: Mapping[str, Callable[[], PackedEncoder]] | None = None,
     ) -> None:
@@ -54,7 +52,6 @@ class OnnxNetworks:
         self._is_small = small
         self._folder = folder
         self._asked_threads = threads
-        self._may_overlap = overlap and self._threads > 1
         self._as_on_gpu = as_on_gpu
         self._sessions: dict[str, _Session] = {}
         self._opening = threading.Lock()
@@ -80,11 +77,6 @@ class OnnxNetworks:
     @functools.cached_property
     def _threads(self) -> int:
         return self._asked_threads or usable_cores()
-
-    @property
-    def overlaps(self) -> bool:
-        """Whether two batches at once share the encoder's threads."""
-        return isinstance(self._sessions.get("mention_encoder"), SharedCores)
 
     @property
     def precision(self) -> str:
@@ -124,8 +116,6 @@ class OnnxNetworks:
             session = open_session(path, CPU, _options(self._threads))
         if is_transformer and (self.device == "cuda" or self._as_on_gpu):
             return self._open_for_gpu(path, session)
-        if network == "mention_encoder" and self._may_overlap:
-            return SharedCores(session, open_session(path, CPU, _options(self._threads - 1)))
         return cast("_Session", session)
 
     def _open_for_gpu(self, path: Path, reference: onnxruntime.InferenceSession) -> GpuSession:

@@ -1,0 +1,180 @@
+"""A server of several worker processes."""
+
+import os
+import signal
+from dataclasses import replace
+from pathlib import Path
+from queue import SimpleQueue
+
+import grpc
+import psutil
+import pytest
+from tests.server.probes import is_idle, is_serving, reason_of, request, scrape
+from tests.server.test_process import running
+from tests.server.tiny_encoder import Gate
+
+from nerlink import Linker, LinkOptions, NerlinkError
+from nerlink.entities import Entity
+from nerlink.kb.build.whole import build_kb
+from nerlink.kb.folder import open_kb, stored_version
+from nerlink_client import Client
+from nerlink_client.v1 import linker_pb2 as pb
+from nerlink_client.v1.linker_pb2_grpc import LinkerServiceStub
+from nerlink_server.background import BackgroundServer
+from nerlink_server.machine import affordable_workers, usable_memory
+from nerlink_server.settings import ServerSettings
+
+TEXTS = [f"On day {day} Angela Merkel flew to Oslo. " * (1 + day % 3) for day in range(12)]
+OSLO = pb.LinkRequest(text="Oslo", given_spans=pb.SpanList(spans=[pb.Span(start=0, end=4)]))
+
+
+def publish(folder: Path, model, number: int) -> str:
+    entities = [Entity(str(number), "Oslo"), Entity("merkel", "Angela Merkel")]
+    build_kb(iter(entities), folder, model, replace=True)
+    return stored_version(folder)
+
+
+@pytest.fixture(scope="module")
+def owner(linker, tmp_path_factory) -> Linker:
+    publish(folder := tmp_path_factory.mktemp("workers") / "kb", linker.model, 1)
+    return Linker(linker.model, open_kb(folder, linker.model), LinkOptions(min_confidence=0), folder)
+
+
+@pytest.fixture(scope="module")
+def shared(owner):
+    """The way of a GPU: the server's own process encodes, where a test can also hold the workers up."""
+    settings = ServerSettings(port=0, http_port=0, workers=2, shared_encoder=True, kb_poll_seconds=0.01)
+    with BackgroundServer(owner, settings) as server:
+        yield server
+
+
+@pytest.fixture
+def gate(owner, shared, monkeypatch):
+    gate, encode = Gate(), owner.encode
+    monkeypatch.setattr(owner, "encode", lambda windows: gate.hold(windows) or encode(windows))
+    gate.shut()
+    yield gate
+    gate.open()
+
+
+def test_workers_give_the_linkers_answers(shared, owner, assert_same_mentions):
+    texts = [*TEXTS, TEXTS[0] * 300]
+    with Client(shared.target) as client, BackgroundServer(owner) as alone, Client(alone.target) as other:
+        for result, expected in zip(client.link_many(texts), other.link_many(texts), strict=True):
+            assert result.mentions
+            assert_same_mentions(result.mentions, expected.mentions)
+    samples = scrape(shared)
+    assert samples["workers"] == 2
+    assert samples["process_cpu_seconds_total"] > sum(os.times()[:2])
+
+
+def test_the_shared_encoder_batches_for_all_workers_and_keeps_their_faults_apart(
+    shared, owner, gate, connect, wait_until, monkeypatch
+):
+    stub, encode, batches = connect(shared), owner.encode, []
+    holding = stub.LinkText.future(request("Oslo".ljust(11_000)))
+    wait_until(lambda: gate.arrived)
+
+    def fail_on_the_longer(windows):
+        batches.append(len(windows))
+        if any(len(window) > 20 for window in windows):
+            raise RuntimeError
+        return encode(windows)
+
+    monkeypatch.setattr(owner, "encode", fail_on_the_longer)
+    calls = [stub.LinkText.future(request(text)) for text in (TEXTS[0], TEXTS[2])]
+    wait_until(lambda: shared.pipeline.workers.encoder.waiting == 2)
+    gate.open()
+    assert list(map(reason_of, [holding, *calls])) == ["OK", "OK", "LINKING_FAILED"]
+    assert batches == [2, 1, 1]
+
+
+def test_no_worker_answers_from_an_older_kb_than_the_server_names(shared, owner, connect, wait_until):
+    stub, version = connect(shared), publish(owner.kb_folder, owner.model, 2)
+    wait_until(lambda: stub.GetInfo(pb.GetInfoRequest()).kb_version == version)
+    answers = stub.Link(iter([OSLO] * 20))
+    assert {(each.kb_version, each.mentions[0].entity.id) for each in answers} == {(version, "2")}
+
+
+def test_a_worker_that_dies_or_hangs_is_replaced_and_its_callers_may_try_again(
+    shared, gate, connect, wait_until, caplog
+):
+    stub, workers, source = connect(shared), shared.pipeline.workers, SimpleQueue()
+    first, second = workers.process_ids()
+    stream = stub.Link(iter(source.get, None))
+    source.put(request(TEXTS[0]))
+    wait_until(lambda: gate.arrived)
+    (lane,) = shared.pipeline.batcher.busy_lanes()
+    lane.worker.process.kill()
+    error = next(stream).error
+    assert (error.reason, error.code) == ("ENCODER_DOWN", grpc.StatusCode.UNAVAILABLE.value[0])
+    gate.open()
+    source.put(request(TEXTS[0]))
+    assert next(stream).mentions and is_serving(shared.target)
+    source.put(None)
+    wait_until(lambda: scrape(shared)["workers"] == 2)
+
+    gate.shut()
+    call = stub.LinkText.future(request(TEXTS[1]))
+    wait_until(lambda: len(gate.arrived) == 2)
+    workers.stall_seconds = 0.05
+    assert reason_of(call) == "ENCODER_DOWN"
+    workers.stall_seconds = 60
+    gate.open()
+    assert stub.LinkText(request(TEXTS[1])).mentions
+    wait_until(lambda: scrape(shared)["worker_deaths_total"] == 2 and is_idle(shared))
+    assert not psutil.pid_exists(first) and not psutil.pid_exists(second)
+    assert "a worker hangs" in caplog.text
+
+
+def test_workers_that_cannot_open_the_kb_stop_the_start(owner):
+    gone = Linker(owner.model, replace(owner.kb, version="0123456789ab"), kb_folder=owner.kb_folder)
+    with pytest.raises(NerlinkError, match="0123456789ab"):
+        BackgroundServer(gone, ServerSettings(port=0, workers=2))
+
+
+def test_no_worker_outlives_a_killed_server_or_dies_of_its_signals(tmp_path, wait_until):
+    with (
+        running(["-m", "nerlink_cli", "serve"], tmp_path / "log", WORKERS="2") as (process, target, _),
+        grpc.insecure_channel(target) as channel,
+    ):
+        workers = psutil.Process(process.pid).children()
+        assert len(workers) == 2
+        for worker in workers:
+            worker.terminate()
+        answers = list(LinkerServiceStub(channel).Link(map(request, TEXTS)))
+        assert [answer.mentions[0].entity.id for answer in answers] == ["Angela Merkel"] * len(TEXTS)
+        if psutil.LINUX:  # it then cannot notice that its sockets have closed
+            workers[0].send_signal(signal.SIGSTOP)
+        process.kill()
+
+    def is_gone(worker) -> bool:
+        try:
+            return worker.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    wait_until(lambda: all(map(is_gone, workers)))
+    assert '"level": "error"' not in (tmp_path / "log").read_text()
+
+
+@pytest.mark.parametrize(
+    ("groups", "file"),
+    [
+        ("0::/pod/app", "pod/memory.max"),
+        ("0::/", "memory.max"),
+        ("4:memory:/x", "memory/memory.limit_in_bytes"),
+    ],
+)
+def test_the_usable_memory_is_a_containers_limit(tmp_path, groups, file):
+    limits = {"sys/fs/cgroup/pod/app/memory.max": "max", f"sys/fs/cgroup/{file}": "1000000"}
+    for name, content in (limits | {"proc/self/cgroup": groups}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{content}\n")
+    assert usable_memory(tmp_path) == 1_000_000
+
+
+@pytest.mark.parametrize(("cores", "gibibytes", "workers"), [(2, 2, 2), (64, 2, 2), (4, 1, 1), (8, 16, 8)])
+def test_the_default_number_of_workers_follows_cores_and_memory(monkeypatch, cores, gibibytes, workers):
+    monkeypatch.setattr("nerlink_server.machine.usable_memory", lambda: gibibytes * 2**30)
+    assert affordable_workers(cores) == workers
