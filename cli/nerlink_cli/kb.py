@@ -5,18 +5,19 @@ import contextlib
 import gc
 import itertools
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from nerlink.errors import InputError
 from nerlink.formats.table_files import TableFile
-from nerlink_cli import kb_inspect, kb_wikipedia
+from nerlink_cli import kb_gaps, kb_inspect, kb_wikipedia
 from nerlink_cli.table_flags import add_table_flags, table_file
 
 if TYPE_CHECKING:
     from nerlink.entities import Entity
     from nerlink.kb.update import UpdateReport
+    from nerlink_cli.kb_columns import ColumnChoice
 
 
 def add_commands(commands: Any) -> None:
@@ -90,6 +91,7 @@ def add_commands(commands: Any) -> None:
             "--keep", type=kb_inspect.count, metavar="N", help="versions to keep, from now on; at first 3"
         )
     kb_inspect.add_commands(kb)
+    kb_gaps.add_command(kb)
     kb_wikipedia.add_command(kb)
 
 
@@ -171,7 +173,7 @@ def _update(arguments: argparse.Namespace) -> None:
     report = update_kb(
         arguments.kb,
         load_model(arguments.model, device=arguments.device),
-        upsert=upsert and _upserted(upsert, choice.read),
+        upsert=upsert and _upserted(upsert, choice, arguments.kb),
         delete=delete and (each for path in delete for each in read_column(path)),
         sync=sync and (each for path in sync for each in choice.read(path)),
         # The headings of a few rows to upsert are not those of the next export.
@@ -207,12 +209,15 @@ def _print_plan(kb: Path, report: "UpdateReport") -> None:
         print(f"without --dry-run it is refused: {report.refusal}")
 
 
-def _upserted(paths: list[TableFile], read: Callable[[TableFile], Iterator["Entity"]]) -> Iterator["Entity"]:
+def _upserted(paths: list[TableFile], choice: "ColumnChoice", kb: Path) -> Iterator["Entity"]:
     from nerlink.entities import NoEntitiesError
+    from nerlink.formats.gap_tables import is_gap_table
 
     for path in paths:
         with contextlib.suppress(NoEntitiesError):  # a day without changes
-            yield from read(path)
+            yield from (
+                kb_gaps.new_entities(path, choice.columns, kb) if is_gap_table(path) else choice.read(path)
+            )
 
 
 def _reembed(arguments: argparse.Namespace) -> None:

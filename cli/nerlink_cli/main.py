@@ -11,6 +11,7 @@ from nerlink_cli.extras import install_advice
 
 _MODULES = (
     "link",
+    "match",
     "bulk",
     "serve",
     "kb",

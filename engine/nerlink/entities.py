@@ -12,6 +12,7 @@ from nerlink.formats.columns import COLUMN_HINT, ColumnLayout, Columns
 from nerlink.formats.counts import parse_count
 from nerlink.formats.documents import parse_id
 from nerlink.formats.files import listed, read_json_lines
+from nerlink.formats.gap_tables import read_new_rows
 from nerlink.formats.obo import read_terms
 from nerlink.formats.table_files import TABLE_KINDS, TableFile, TablePath
 from nerlink.formats.tables import read_table
@@ -88,6 +89,20 @@ def read_entities(
         records = read_terms(file)
     else:
         records = read_json_lines(file.path, file.encoding)
+    yield from _entities(file, records, layout, check_ids)
+    if unseen := layout.unseen():
+        raise InputError(f"{path}: no line has the key {unseen[0]!r}, which was named as a column; {hint}")
+
+
+def read_gap_entities(file: TableFile, columns: Columns) -> Iterator[Entity]:
+    """The rows of a table from `kb gaps` that were given a `new_id`. `columns` are the KB's."""
+    others = {field: each for field, each in columns.items() if field not in ("id", "name", "aliases")}
+    return _entities(file, read_new_rows(file), ColumnLayout(others), check_ids=True)
+
+
+def _entities(
+    path: TableFile, records: Iterable[tuple[int, dict[str, Any]]], layout: ColumnLayout, check_ids: bool
+) -> Iterator[Entity]:
     first_lines: dict[str, int] = {}
     line, file_name = 0, str(path)
     for line, record in records:
@@ -100,8 +115,6 @@ def read_entities(
         yield entity
     if not line:
         raise NoEntitiesError(f"{path}: there are no entities in it")
-    if unseen := layout.unseen():
-        raise InputError(f"{path}: no line has the key {unseen[0]!r}, which was named as a column; {hint}")
 
 
 class NoEntitiesError(InputError):

@@ -117,6 +117,12 @@ def test_a_sheet_as_people_keep_it(write):
     ]
 
 
+def test_a_number_that_was_typed_as_an_ambiguous_text_is_refused(write):
+    path = write("e.xlsx", workbook(A=[[*HEADER, "popularity"], [1, "a", "1.200"]]))
+    with pytest.raises(InputError, match=r"e\.xlsx:2: popularity is '1\.200', which may be thousands"):
+        list(read_entities(path))
+
+
 def test_a_sheet_is_chosen_by_name_where_several_fit(write):
     path = write(
         "e.xlsx", workbook(Old=[HEADER, [1, "a"]], New=[HEADER, [2, "b"]], Hidden=[HEADER, [3, "c"]])

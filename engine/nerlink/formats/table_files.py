@@ -1,6 +1,6 @@
 """A file that holds a table, and what every kind of it gives."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +16,7 @@ UNCALCULATED = "\0"
 """Stands for a formula whose value the workbook does not hold."""
 
 Rows = Iterator[tuple[int, list[str]]]
+Value = str | float | None
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,15 @@ class Table:
     sheet: str = ""
     goes_on: bool = True
     """Whether the next row has several cells too, as one under a title seldom has."""
+
+
+@dataclass(frozen=True)
+class AddedColumns:
+    headings: Sequence[str]
+    rows: Mapping[int, Sequence[Value]]
+    """By the numbers of the table's rows. In the others, the columns stay empty."""
+    numeric: Collection[str] = ()
+    """The headings of those that hold numbers, which Parquet must know even if they are empty."""
 
 
 class Number(str):

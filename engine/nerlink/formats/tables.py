@@ -39,7 +39,8 @@ def read_table(
     """Numbered rows, by column name.
 
     With `quoted=False`, a quote in tab-separated cells is text, unless a spreadsheet put it there.
-    `1.200` is refused as ambiguous in the `counts` columns, and between semicolons in `numbers` too.
+    `1.200` is refused as ambiguous in the `counts` columns, and in `numbers` between semicolons or as a
+    sheet's text.
     With `as_written`, every row has all the headings, as the file spells them. A column without one
     is `column 3`, by its place, and the row numbers that a data frame puts first are left out.
     """
@@ -64,9 +65,9 @@ def read_table(
             cell = written[place] if place < len(written) else ""
             if isinstance(cell, Number):
                 cells[place] = cell.plain
-            # Semicolons come from countries that write thousands with a point.
+            # Semicolons come from countries that write thousands with a point, as a sheet's texts may.
             elif _THOUSANDS_OR_DECIMALS.fullmatch(cell.strip()) and (
-                table.separator == ";" or field_name(key) in counts
+                table.separator == ";" or table.sheet or field_name(key) in counts
             ):
                 raise InputError(
                     f"{file}:{line}: {key} is {cells[place]!r}, which may be thousands or decimals; "

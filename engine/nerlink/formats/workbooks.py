@@ -23,7 +23,7 @@ from nerlink.limits import MAX_SHEET_CELLS, MAX_SHEET_ROWS, MAX_WORKBOOK_BYTES, 
 warnings.filterwarnings("ignore", module=r"openpyxl\.")
 
 _ALWAYS_ALLOWED_BYTES = 2**22
-_ESCAPED_CONTROL = re.compile("_x(00[01][0-9A-F])_")
+_ESCAPED = re.compile("_x(00[01][0-9A-F]|005F)_")
 # openpyxl gives such a cell as an empty one. A formula of the type `str` may truly give nothing.
 _FORMULA_WITHOUT_VALUE = re.compile(
     rb'<c r="(\w+)"(?![^<>]*t="str")[^<>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>'
@@ -112,7 +112,7 @@ class Workbook:
 def _text(cell: Any) -> str:
     value = cell.value
     if isinstance(value, str):
-        return _ESCAPED_CONTROL.sub(lambda code: chr(int(code[1], 16)).strip("\0"), value)
+        return _ESCAPED.sub(lambda code: chr(int(code[1], 16)).strip("\0"), value)
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, int | float):

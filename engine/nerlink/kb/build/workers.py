@@ -80,11 +80,16 @@ def use_one_core() -> None:
     threadpool_limits(1)
 
 
-def _start_worker(model_folder: Path | None, model_version: str, embeds: bool) -> None:
-    global _maker
+def become_worker() -> None:
+    """A process that takes one core, leaves Ctrl-C to its parent, and ends with it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     use_one_core()
+
+
+def _start_worker(model_folder: Path | None, model_version: str, embeds: bool) -> None:
+    global _maker
+    become_worker()
     model = load_model(model_folder, device="cpu", threads=1)
     if model.version == model_version:
         _maker = PartMaker(model, embeds=embeds)

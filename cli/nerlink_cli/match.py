@@ -1,0 +1,128 @@
+"""`nerlink match`."""
+
+import argparse
+import functools
+import sys
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from nerlink.errors import InputError
+from nerlink.formats.files import field_name
+from nerlink.formats.table_files import TableFile
+from nerlink.results import Mention
+from nerlink_cli.kb_inspect import count
+from nerlink_cli.link_options import (
+    add_candidate_set_flags,
+    add_kb_flag,
+    add_option_flags,
+    kbs_from,
+    load_candidate_sets,
+    options_from,
+)
+from nerlink_cli.table_flags import add_table_flags, table_file
+
+if TYPE_CHECKING:
+    from nerlink.cells import Cell
+    from nerlink.linker import Linker
+
+_SURE = 0.9
+_OPTIONS_WITHOUT_COLUMNS = ("top_k", "explain", "descriptions")
+
+
+def add_commands(commands: Any) -> None:
+    summary = "link each cell of a table's column, and write the table with the matches beside it"
+    parser = commands.add_parser("match", help=summary, description=summary)
+    flag = parser.add_argument
+    flag("table", type=Path, metavar="TABLE", help="CSV, TSV, .xlsx or Parquet")
+    flag("--column", required=True, metavar="HEADING", help="the column to match")
+    flag(
+        "--context",
+        action="append",
+        default=[],
+        metavar="HEADING",
+        help="a column that helps to tell namesakes apart, such as a brand or a town; may be repeated",
+    )
+    flag("--out", type=Path, required=True, metavar="FILE", help="of the same form as TABLE")
+    flag("--replace", action="store_true", help="even if --out exists")
+    add_kb_flag(parser)
+    flag("--model", type=Path, metavar="DIR", help="a model folder (default: the packaged one)")
+    flag("--small", action="store_true", help="run the small tier: faster, and less accurate")
+    flag("--workers", type=count, metavar="N", help="default: one a core, up to 8")
+    add_table_flags(parser)
+    add_option_flags(parser)
+    add_candidate_set_flags(parser)
+    for action in parser._actions:
+        if action.dest in _OPTIONS_WITHOUT_COLUMNS:
+            action.help = argparse.SUPPRESS
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from nerlink.formats.matches import match_columns
+    from nerlink.formats.table_output import check_kind, new_file, write_with_columns
+    from nerlink.formats.tables import cells_under, open_table
+
+    for name in _OPTIONS_WITHOUT_COLUMNS:
+        if getattr(arguments, name):
+            raise InputError(f"--{name.replace('_', '-')} has no effect on a table; use `nerlink link`")
+    file, headings = table_file(arguments.table, arguments), [arguments.column, *arguments.context]
+    state, required = _state_of(file), [(field_name(heading),) for heading in headings]
+    table = open_table(file, required)
+    check_kind(arguments.out, file)
+    with new_file(arguments.out, arguments.replace) as out:
+        rows = {number: tuple(cells) for number, cells in cells_under(file, table, headings)}
+        answers = _answers(list(dict.fromkeys(cell for cell in rows.values() if cell[0])), arguments)
+        mentions = {number: answers[cell] for number, cell in rows.items() if cell[0]}
+        added = match_columns(table.headings, mentions, with_kb=len(arguments.kb) > 1)
+        write_with_columns(file, open_table(file, required), added, arguments.out, out)
+        if _state_of(file) != state:
+            raise InputError(f"{file} changed while it was being matched; nothing was written")
+    counts = Counter(_verdict(answers.get(cell)) for cell in rows.values())
+    empty = f", {counts['empty']:,} empty" if counts["empty"] else ""
+    print(
+        f"wrote {len(rows):,} rows to {arguments.out}: {counts['sure']:,} sure, "
+        f"{counts['doubtful']:,} doubtful (below {_SURE}), {counts['unmatched']:,} unmatched{empty}"
+    )
+
+
+def _state_of(file: TableFile) -> tuple[int, int]:
+    if not file.path.is_file():
+        cause = "it is read twice, so it must be a file" if file.path.exists() else "there is no such file"
+        raise InputError(f"{file}: {cause}")
+    status = file.path.stat()
+    return status.st_mtime_ns, status.st_size
+
+
+def _answers(cells: list["Cell"], arguments: argparse.Namespace) -> dict["Cell", Mention]:
+    from tqdm import tqdm
+
+    from nerlink.cells import link_cells
+    from nerlink.kb.build.workers import default_workers
+
+    load, options = functools.partial(_load_linker, arguments), options_from(arguments)
+    linker = load(None)
+    if len(linker.kbs) > 1 and not options.kbs:
+        options = replace(options, kbs=tuple(linker.kbs))
+    linker.resolve(options)  # a bad option fails here, and not in a worker
+    mentions = link_cells(cells, options, linker, load, arguments.workers or default_workers())
+    pause = 0.2 if sys.stderr.isatty() else 10  # a log needs few lines
+    progress = tqdm(mentions, "matching", len(cells), unit=" distinct cells", mininterval=pause, delay=2)
+    return dict(zip(cells, progress, strict=True))
+
+
+def _load_linker(arguments: argparse.Namespace, threads: int | None) -> "Linker":
+    from nerlink.linker import Linker
+
+    linker = Linker.load(arguments.model, kbs_from(arguments), threads=threads, small=arguments.small)
+    load_candidate_sets(arguments, linker)
+    return linker
+
+
+def _verdict(mention: Mention | None) -> str:
+    if mention is None:
+        return "empty"
+    if mention.entity is None:
+        return "unmatched"
+    return "sure" if round(mention.confidence, 2) >= _SURE else "doubtful"

@@ -1,0 +1,37 @@
+"""The table that `kb gaps` writes, and that its owner edits into corrections and new entities."""
+
+from collections.abc import Iterator
+
+from nerlink.errors import InputError
+from nerlink.formats.files import field_name
+from nerlink.formats.table_files import TABLE_KINDS, TableFile
+from nerlink.formats.tables import open_table, read_table
+
+HEADINGS = (
+    *("text", "entity", "new_id", "count", "spellings"),
+    *("nearest_id", "nearest_name", "nearest_confidence", "example"),
+)
+UNDECIDED = "?"
+"""The `entity` of a row that nobody has looked at, since an empty one means that the text is never linked."""
+
+_TELLING = [("text",), ("new_id",), ("spellings",)]
+
+
+def is_gap_table(file: TableFile) -> bool:
+    # A pipe can be read only once.
+    if file.kind not in TABLE_KINDS or not file.path.is_file():
+        return False
+    try:
+        open_table(file, _TELLING)
+    except InputError:
+        return False
+    return True
+
+
+def read_new_rows(file: TableFile) -> Iterator[tuple[int, dict[str, str]]]:
+    """Those that were given a `new_id`, in the entity form, with any columns that were added."""
+    for line, row in read_table(file, _TELLING, as_written=True):
+        own = {field_name(heading): cell for heading, cell in row.items()}
+        added = {heading: cell for heading, cell in row.items() if field_name(heading) not in HEADINGS}
+        if own["new_id"]:
+            yield line, {"id": own["new_id"], "name": own["text"], "aliases": own["spellings"]} | added
