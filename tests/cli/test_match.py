@@ -57,13 +57,14 @@ def test_each_row_gets_its_match_and_context_tells_namesakes_apart(nerlink, town
 
 
 def test_a_second_match_keeps_the_first_and_takes_options_and_several_kbs(nerlink, towns):
-    Path("t.csv").write_bytes("Town,Entity ID\nMarlow Ferry,é\nAngela Merkel,\n".encode("cp1252"))
-    flags = f"--kb towns={towns} --kb world=starter --where State=TX --where State= --encoding cp1252"
+    Path("t.csv").write_bytes("Town,Entity ID\nMarlow Ferry,é\nHeron steel kettle,\n".encode("cp1252"))
+    nerlink("kb build products.csv --out shop")
+    flags = f"--kb towns={towns} --kb shop=shop --where State=TX --where State= --encoding cp1252"
     assert nerlink(f"match t.csv --column Town {flags} --out t.csv --replace")[0] == 0
     rows = list(csv.DictReader(Path("t.csv").read_text("cp1252").splitlines()))
     assert [(row["Entity ID"], row["entity_id_2"], row["entity_kb_2"]) for row in rows] == [
         ("é", "0072", "towns"),
-        ("", "Angela Merkel", "world"),
+        ("", "k 1", "shop"),
     ]
 
 

@@ -13,12 +13,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl.worksheet.table import Table
+from tests.engine.test_table_kinds import SHEET, edited, parquet, workbook
 
 from nerlink import InputError
 from nerlink.formats.table_files import AddedColumns, TableFile
 from nerlink.formats.table_output import new_file, write_table, write_with_columns
 from nerlink.formats.tables import cells_under, open_table, read_table
-from tests.engine.test_table_kinds import SHEET, edited, parquet, workbook
 
 CELLS = st.text('aé🎉 ,;|\t"\r\n', max_size=6)
 
@@ -144,7 +144,8 @@ def test_a_sheet_with_prefixed_tags_and_no_places_as_some_programs_write_it(writ
     cells = lambda *texts: "".join(f'<x:c t="str"><x:v>{t}</x:v></x:c>' if t else "<x:c/>" for t in texts)  # noqa: E731
     sheet = (
         '<x:worksheet xmlns:x="http://schemas.openxmlformats.org/spreadsheetml/2006/main"><x:sheetData>'
-        f"<x:row>{cells('Item')}</x:row><x:row/>\n<x:row>{cells('a', '', 'note')}</x:row></x:sheetData></x:worksheet>"
+        f"<x:row>{cells('Item')}</x:row><x:row/>\n"
+        f"<x:row>{cells('a', '', 'note')}</x:row></x:sheetData></x:worksheet>"
     )
     written = with_columns(write("t.xlsx", edited(content, parts(content)[SHEET], sheet.encode())))
     assert list(openpyxl.load_workbook(io.BytesIO(written)).active.values)[::2] == [
