@@ -1,40 +1,59 @@
-"""Compiles the C sources. pip runs this through Hatch; after a change to them, run it by hand."""
+"""Compiles the engine's kernels when the package is built. Run by hand, it compiles them in the checkout."""
 
 import os
 import shlex
+import shutil
 import subprocess
+import sys
 import sysconfig
+import tempfile
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).parent
-LIBRARIES = ("engine/nerlink/model/int8/libint8.so",)
-# Contracting a product and a sum would round differently wherever the compiler chose to.
-_FLAGS = ("-O3", "-shared", "-fPIC", "-ffp-contract=off", "-fno-math-errno")
+from cffi import FFI
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+SOURCES = Path(__file__).parent / "engine" / "nerlink" / "kernels"
+COMPILER = shlex.split(os.environ.get("CC", "cc"))
+ZIG = [sys.executable, "-m", "ziglang", "cc", "-mcpu=baseline"]
+# No fused or reordered arithmetic, so that every CPU computes the same features.
+FLAGS = ["-std=gnu11", "-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-Wall", "-shared", "-fPIC"]
 
 
-def compile_libraries(only_stale: bool = False) -> None:
-    """Each is made from the C files beside it."""
-    for library in (ROOT / name for name in LIBRARIES):
-        changed = max(path.stat().st_mtime for path in (Path(__file__), *library.parent.glob("*.[ch]")))
-        if only_stale and library.exists() and library.stat().st_mtime > changed:
-            continue
-        # Renamed into place, since a running process may have mapped the old one.
-        fresh = library.with_suffix(f".{os.getpid()}.so")
-        sources = sorted(library.parent.glob("*.c"))
-        compiler = shlex.split(os.environ.get("CC", "cc"))
-        subprocess.run([*compiler, *_FLAGS, *sources, "-o", fresh, "-lm"], check=True)
-        fresh.replace(library)
+def compile_kernels(folder: Path) -> list[Path]:
+    library, interface = folder / "_kernels.so", folder / "_interface.py"
+    compiler = COMPILER if shutil.which(COMPILER[0]) else ZIG
+    library.unlink(missing_ok=True)  # a running process may have it mapped
+    subprocess.run([*compiler, *FLAGS, *sorted(SOURCES.glob("*.c")), "-lm", "-o", library], check=True)
+    int8 = SOURCES.parent / "model" / "int8"
+    (int8 / "libint8.so").unlink(missing_ok=True)
+    subprocess.run(
+        [*compiler, *FLAGS, *sorted(int8.glob("*.c")), "-lm", "-o", int8 / "libint8.so"], check=True
+    )
+    ffi = FFI()
+    ffi.cdef((SOURCES / "interface.h").read_text(encoding="utf-8"))
+    ffi.set_source("nerlink.kernels._interface", None)
+    ffi.emit_python_code(str(interface))
+    return [library, interface]
+
+
+class KernelsHook(BuildHookInterface):
+    def dependencies(self) -> list[str]:
+        """Zig's wheel is a whole C compiler, for a machine that has none."""
+        return [] if shutil.which(COMPILER[0]) else ["ziglang>=0.14"]
+
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        # The library does not use Python's C API, so one wheel serves every Python on its platform.
+        platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
+        build_data |= {"pure_python": False, "tag": f"py3-none-{platform}"}
+        build_data["artifacts"].append("engine/nerlink/model/int8/libint8.so")
+        if version == "editable":
+            compile_kernels(SOURCES)
+            return
+        self._scratch = tempfile.TemporaryDirectory()  # the checkout may be read-only
+        for path in compile_kernels(Path(self._scratch.name)):
+            build_data["force_include"][str(path)] = f"nerlink/kernels/{path.name}"
 
 
 if __name__ == "__main__":
-    compile_libraries(only_stale=True)
-else:
-    from hatchling.builders.hooks.plugin.interface import BuildHookInterface
-
-    class Hook(BuildHookInterface):
-        def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-            compile_libraries()
-            platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
-            build_data.update(pure_python=False, tag=f"py3-none-{platform}")
-            build_data["artifacts"] += LIBRARIES
+    compile_kernels(SOURCES)

@@ -67,27 +67,6 @@ def maxima_by(owners: Array, values: Array, count: int, least: float = 0) -> Arr
     return maxima
 
 
-def falling_order(owners: Array, scores: Array) -> Array:
-    """By owner and then by falling score. Ties keep their order."""
-    bits = (scores.astype(np.float32) + np.float32(0)).view(np.int32).astype(np.int64)
-    # One integer sorts several times faster than two columns. A negative float's bits run backwards.
-    return np.argsort((owners.astype(np.int64) << 32) - (bits ^ (bits >> 31 & 0x7FFFFFFF)), kind="stable")
-
-
-def ranks_by(owners: Array, scores: Array) -> Array:
-    """0 for each owner's highest score, 1 for its next, and so on."""
-    order = falling_order(owners, scores)
-    ranks = np.empty(len(order), np.int64)
-    ranks[order] = ranks_in_groups(owners[order])
-    return ranks
-
-
-def distinct(values: Array) -> Array:
-    """As `np.unique`, which hashes integers and is ten times slower for it."""
-    values = np.sort(values)
-    return values[starts_of_runs(values)]
-
-
 def starts_of_runs(values: Array) -> Array:
     """Whether each value differs from the one before it."""
     is_first = np.ones(len(values), bool)
@@ -101,5 +80,7 @@ def taken(table: _Table, rows: Array | slice) -> _Table:
 
 
 def stacked_tables(tables: Sequence[_Table]) -> _Table:
+    if len(tables) == 1:
+        return tables[0]
     names = [field.name for field in dataclasses.fields(tables[0])]
     return type(tables[0])(*(np.concatenate([getattr(table, name) for table in tables]) for name in names))

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from nerlink import InputError, LimitError, Linker, LinkOptions
 from nerlink.entities import Entity
 from nerlink.kb.build.whole import build_kb
+from nerlink.kernels import lib
 from nerlink.limits import MAX_SPAN_CHARS, MAX_SPANS, MAX_TEXT_CHARS, MAX_TOP_K
 from nerlink.model.encoded import EncodedText
-from nerlink.pipeline.read import PASSAGE_MENTIONS
 from nerlink.pipeline.setting import Setting
 from nerlink.pipeline.stages import link_texts
 
@@ -73,12 +73,6 @@ def test_a_given_name_keeps_its_meaning_beside_a_tagged_one(model, tmp_path, ass
     assert_same_mentions(answer, linker.link("Athens", [(0, 6)], RANKED))
 
 
-def test_long_names_are_ranked_the_same_a_few_at_a_time(linker, alone, monkeypatch, assert_same_mentions):
-    monkeypatch.setattr("nerlink.pipeline.describe.spelling._MOST_WORD_PAIRS", 50)
-    for request, expected in zip(REQUESTS, alone, strict=True):
-        assert_same_mentions(linker.link(*request, RANKED), expected)
-
-
 def test_threads_share_a_linker(linker, alone, assert_same_mentions):
     with ThreadPoolExecutor(4) as pool:
         answers = list(pool.map(lambda request: linker.link(*request, RANKED), REQUESTS * 2))
@@ -129,7 +123,7 @@ def test_given_spans_may_cross_windows(linker):
 
 
 def test_mentions_of_several_passages_keep_their_own_candidates(small):
-    names = ["Heron", "Marlow", "Boiler"] * (PASSAGE_MENTIONS // 3 + 1)
+    names = ["Heron", "Marlow", "Boiler"] * (lib.PASSAGE_MENTIONS // 3 + 1)
     text = "".join(f"{name:8}" for name in names)
     spans = [(8 * number, 8 * number + len(name)) for number, name in enumerate(names)]
     mentions = small.link(text, spans, LinkOptions(candidates="aliases", top_k=5))

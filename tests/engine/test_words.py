@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nerlink.arrays import falling_order
+from nerlink.arrays import ranks_in_groups
+from nerlink.pipeline.score import best_of_each
 from nerlink.text import terms
 from nerlink.text.abbreviations import defined_abbreviations
 from nerlink.text.english import is_ordinary
@@ -100,15 +101,17 @@ def test_words_have_exact_offsets_and_do_not_depend_on_their_batch(texts):
             spans = zip(words.starts[own], words.ends[own], strict=True)
             assert [folded(text[start:end]) for start, end in spans] == expected
         assert words.keys(*words.whole)[number] == alone.keys(*alone.whole)[0]
-        for terms_of in (terms.word_stems, terms.pairs, terms.trigrams, terms.fourgrams):
+        for terms_of in (terms.name_words, terms.pairs, terms.trigrams, terms.fourgrams):
             owners, found = terms_of(words)
             assert sorted(found[owners == number]) == sorted(terms_of(alone)[1])
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.floats(width=32, allow_nan=False)), min_size=1))
-def test_falling_order_is_a_stable_sort(rows):
-    owners, scores = map(np.array, zip(*rows, strict=True))
-    assert falling_order(owners, scores).tolist() == np.lexsort((-scores, owners)).tolist()
+def test_the_best_of_each_come_as_from_a_stable_sort(rows):
+    owners, scores = map(np.array, zip(*sorted(rows, key=lambda row: row[0]), strict=True))
+    sizes = np.array([0, 1, 3, 99])
+    expected = np.lexsort((-scores, owners))[ranks_in_groups(owners) < sizes[owners]]
+    assert best_of_each(owners, scores, sizes).tolist() == expected.tolist()
 
 
 def test_stored_keys_stay_as_kbs_of_this_format_hold_them():

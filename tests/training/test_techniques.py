@@ -7,9 +7,9 @@ import pytest
 from tests.training.tiny import ENTITIES, MARKED, SHAPE, write_lines
 
 from nerlink.errors import InputError
-from nerlink.pipeline.describe.features import describe
+from nerlink.pipeline.describe import describe
 from nerlink.pipeline.group import groups_of
-from nerlink.pipeline.retrieve.search import retrieve
+from nerlink.pipeline.retrieve import retrieve
 from nerlink.pipeline.setting import Setting
 from nerlink.pipeline.stages import answer_groups, rank
 from nerlink_training.ablation.frozen import FourClasses, GivenMentions
@@ -89,7 +89,7 @@ def test_ranker_features_let_the_ranker_see_classes(untrained, on):
     def features(number):
         (group,) = groups_of(texts, replace(mentions, class_probabilities=sure_of[[number] * len(mentions)]))
         found = describe(setting, group, retrieve(setting, group))
-        return np.hstack([*found.of_mentions.values(), *found.of_pairs.values()])
+        return np.append(found.of_mentions.matrix, found.of_pairs.matrix)
 
     assert np.array_equal(features(0), features(1)) != on
 

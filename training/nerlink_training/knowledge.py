@@ -95,9 +95,7 @@ def for_negatives(tables: EntityTables, classes: EntityClasses, model: Model) ->
     if model.reader.embeds_cheaply:
         return embedded(tables, classes, model)
     count = len(tables.records)
-    zeros = Vectors(
-        np.broadcast_to(np.int8(0), (count, model.settings.vector_dim)), np.zeros(count, np.float32)
-    )
+    zeros = Vectors(np.zeros((count, model.settings.vector_dim), np.int8), np.zeros(count, np.float32))
     return _without_index(tables, classes, model, zeros)
 
 
@@ -123,7 +121,11 @@ class _VectorsOnDemand(Vectors):
         return cls(codes, np.zeros(count, np.float32), tables, classes, model)
 
     def __getitem__(self, rows: Array | slice) -> Array:
-        wanted = np.unique(np.arange(len(self))[rows] if isinstance(rows, slice) else rows)
+        self.prepare(np.arange(len(self))[rows] if isinstance(rows, slice) else rows)
+        return super().__getitem__(rows)
+
+    def prepare(self, rows: Array) -> None:
+        wanted = np.unique(rows)
         new = wanted[self.scales[wanted] == 0]
         if len(new):
             entities = [self.tables.records[row] for row in new.tolist()]
@@ -135,4 +137,3 @@ class _VectorsOnDemand(Vectors):
                 ]
             )
             self.codes[new], self.scales[new] = made.codes, made.scales
-        return super().__getitem__(rows)

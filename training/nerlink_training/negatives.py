@@ -11,7 +11,7 @@ from nerlink.model.model import Model
 from nerlink.pipeline.group import groups_of
 from nerlink.pipeline.propose import GIVEN, Proposals
 from nerlink.pipeline.read import read
-from nerlink.pipeline.retrieve.search import retrieve
+from nerlink.pipeline.retrieve import retrieve
 from nerlink.pipeline.setting import Setting
 from nerlink.pipeline.texts import Texts
 from nerlink_training.config import Config

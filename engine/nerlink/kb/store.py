@@ -12,19 +12,28 @@ from nerlink.kb.index.spellings import Spellings
 from nerlink.kb.index.vectors import VectorIndex, Vectors
 from nerlink.kb.records import Records
 from nerlink.kb.settings import KbSettings
+from nerlink.kernels import Struct, lib
 from nerlink.results import LinkedEntity
 from nerlink.storage.postings import Postings
+from nerlink.storage.sparse_rows import SparseRows
 from nerlink.storage.term_postings import TermPostings
 
-# The columns of `EntityTables.name_keys`.
-FULL_KEY, BASE_KEY, CORE_KEY, INITIALS_KEY = range(4)
 # The counts in `EntityTables.loose_names`.
-OF_ALIAS, OF_OWN_NAME = 1, 2
+OF_ALIAS, OF_OWN_NAME = lib.OF_ALIAS, lib.OF_OWN_NAME
 
 UNMEANING_CLASSES = ("PER", "LOC")
 """A proper name of these means nothing, and gets no sentence vector."""
 SURE_CLASS = 0.8
 """A guessed class that is less probable than this counts as unknown in every class rule."""
+_CLASS_KINDS = {
+    "PER": lib.OF_PER,
+    "ORG": lib.OF_ORG,
+    "LOC": lib.OF_LOC,
+    "MEDIA": lib.OF_MEDIA,
+    "TIME": lib.OF_TIME,
+    "NUM": lib.OF_AMOUNTS,
+    "MON": lib.OF_AMOUNTS,
+}
 
 
 @dataclass(frozen=True)
@@ -61,6 +70,7 @@ class EntityTables:
     tokens: Array
     """In a very large KB, `SparseRows`: index it by an array of rows only."""
     name_keys: Array
+    """Of each entity's whole name, its base, its core and its initials."""
     names: Postings
     synonyms: Postings
     """Listed aliases and item numbers, which are as good as a name."""
@@ -119,6 +129,24 @@ class KnowledgeBase:
         """Of the entities, with an unsure class counting for less. What is left of 1 is the doubt."""
         sums = np.bincount(self.classes.numbers, self.classes.confidences, len(self.class_names))
         return (sums / len(self)).astype(np.float32)
+
+    @functools.cached_property
+    def struct(self) -> Struct:
+        """As the kernels read it."""
+        rows: Array | SparseRows = self.tables.tokens
+        values, masks, starts = (
+            (rows.values, rows.masks, rows.starts) if isinstance(rows, SparseRows) else (rows, None, None)
+        )
+        tokens = Struct(
+            "EntityTokens", values=values, value_bytes=values.itemsize, masks=masks, starts=starts
+        )
+        return Struct(
+            "Kb",
+            self,
+            tables=Struct("EntityTables", self.tables, tokens=tokens),
+            class_count=len(self.class_names),
+            class_kinds=[_CLASS_KINDS.get(name, lib.OF_OTHERS) for name in self.class_names],
+        )
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -11,6 +11,7 @@ import tokenizers
 from nerlink.arrays import Array, padded
 from nerlink.entities import Entity
 from nerlink.errors import InputError
+from nerlink.kernels import lib
 from nerlink.model.word_starts import begins_word
 from nerlink.text.names import split_qualifier
 
@@ -18,8 +19,10 @@ from nerlink.text.names import split_qualifier
 SPECIAL_SHAPE, OPEN_SHAPE, CLOSE_SHAPE, SHAPE_COUNT = 8, 9, 10, 11
 
 # The columns of an entity's row of tokens, in which 0 is padding.
-NAME, QUALIFIER, KEYWORDS = slice(0, 12), slice(12, 18), slice(18, 56)
-NAME_WIDTH, ENTITY_WIDTH = NAME.stop, KEYWORDS.stop
+NAME_WIDTH, ENTITY_WIDTH = lib.NAME_WIDTH, lib.ENTITY_WIDTH
+NAME, QUALIFIER, KEYWORDS = map(
+    slice, (0, NAME_WIDTH, lib.QUALIFIER_STOP), (NAME_WIDTH, lib.QUALIFIER_STOP, ENTITY_WIDTH)
+)
 
 _DESCRIPTION_CHARS = 360
 _ASIDE = re.compile(r"\([^()]*\)")

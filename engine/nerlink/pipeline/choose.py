@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nerlink.arrays import Array, falling_order, maxima_by, ranks_in_groups
+from nerlink.arrays import Array, maxima_by
 from nerlink.kb.store import SURE_CLASS
 from nerlink.pipeline.class_rules import allowed_classes, passes_class_rule
 from nerlink.pipeline.explain import explanation
 from nerlink.pipeline.group import Group
 from nerlink.pipeline.propose import FINDERS, TAGGER, span_keys
 from nerlink.pipeline.read import Mentions
-from nerlink.pipeline.retrieve.pairs import Pairs, in_tables
-from nerlink.pipeline.score import Logits
+from nerlink.pipeline.retrieve import Pairs, in_tables
+from nerlink.pipeline.score import Logits, best_of_each
 from nerlink.pipeline.setting import Setting
 from nerlink.pipeline.texts import Texts
 from nerlink.results import Candidate, Mention
@@ -52,9 +52,10 @@ def best_pairs(
         # No sharing here: asking for people must not turn a city into its namesake.
         wanted = [kb.class_names.index(name.upper()) for name in options.classes]
         eligible &= np.isin(kb.classes.numbers[pairs.rows], wanted)
-    order = falling_order(owners, logits.of_pairs)
-    order = order[eligible[order]]
-    kept = order[ranks_in_groups(owners[order]) < max(options.candidate_count, 1)]
+    (kept,) = eligible.nonzero()
+    kept = kept[
+        best_of_each(owners[kept], logits.of_pairs[kept], np.full(len(nil), max(options.candidate_count, 1)))
+    ]
     return Ranked(
         owners[kept] + group.first, pairs.rows[kept], probabilities[kept], pairs.evidence[kept], parts[kept]
     ), nil

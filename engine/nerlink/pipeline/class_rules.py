@@ -8,7 +8,8 @@ matches by name: vector search always finds something of the predicted class.
 import numpy as np
 
 from nerlink.arrays import Array
-from nerlink.kb.store import SURE_CLASS, EntityClasses
+from nerlink.kb.store import EntityClasses
+from nerlink.kernels import Struct, run
 from nerlink.options import LinkOptions
 
 
@@ -24,14 +25,7 @@ def allowed_classes(class_probabilities: Array, options: LinkOptions) -> Array:
 def passes_class_rule(
     owners: Array, rows: Array, matches_name: Array, allowed: Array, classes: EntityClasses
 ) -> Array:
-    """Whether each (mention, entity) pair stays."""
-    passes = allowed[owners, classes.numbers[rows]] | (classes.confidences[rows] < SURE_CLASS)
-
-    def any_for_mention(flags: Array) -> Array:
-        return np.bincount(owners[flags], minlength=len(allowed)) > 0
-
-    applies = np.where(
-        any_for_mention(matches_name), any_for_mention(passes & matches_name), any_for_mention(passes)
-    )
-    stays: Array = passes | ~applies[owners]
+    """Whether each (mention, entity) pair stays. They are sorted by mention."""
+    stays, struct = np.empty(len(rows), bool), Struct("EntityClasses", classes)
+    run("apply_class_rule", struct, allowed.shape[1], allowed, len(rows), owners, rows, matches_name, stays)
     return stays

@@ -12,8 +12,8 @@ from rapidfuzz import fuzz, process, utils
 
 from nerlink.arrays import Array
 from nerlink.model.model import Model
-from nerlink.pipeline.describe.coherence import verdict_columns
-from nerlink.pipeline.retrieve.pairs import SOURCES
+from nerlink.pipeline.describe import verdict_columns
+from nerlink.pipeline.retrieve import SOURCES
 from nerlink.pipeline.score import RankerInputs, Scored, run_ranker
 from nerlink.pipeline.setting import Setting
 from nerlink.results import Explanation

@@ -1,12 +1,15 @@
 """Spans that may name an entity. They overlap freely, and the ranker's answers decide which stay."""
 
-from collections.abc import Mapping
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from nerlink.arrays import Array, bounds_of, starts_of_runs
-from nerlink.model.spans import decode_spans
+from nerlink.arrays import Array, bounds_of
+from nerlink.kernels import lib
+from nerlink.model.spans import SpanDecoder
 from nerlink.pipeline.setting import Setting
 from nerlink.pipeline.spotting import Spotter
 from nerlink.pipeline.texts import Texts
@@ -14,8 +17,11 @@ from nerlink.text.abbreviations import defined_abbreviations
 from nerlink.text.folding import CAPITAL, NUMBER
 from nerlink.text.names import keys_of
 
+Span = tuple[int, int]
+
 # Who found a span, as bits. HUNCH is the tagger below its threshold.
-GIVEN, TAGGER, HUNCH, NAME, PART, ABBREVIATION, SHARED_HEAD = (1 << bit for bit in range(7))
+GIVEN, TAGGER, HUNCH, NAME, PART = lib.GIVEN, lib.TAGGER, lib.HUNCH, lib.NAME, lib.PART
+ABBREVIATION, SHARED_HEAD = lib.ABBREVIATION, lib.SHARED_HEAD
 FINDERS = {
     GIVEN: "given",
     TAGGER: "tagger",
@@ -40,7 +46,7 @@ class Proposals:
     found_by: Array
     long_forms: list[dict[str, str]]
     """For each text, what the abbreviations that it defines stand for."""
-    completed: Mapping[tuple[int, int], str] = field(default_factory=dict)
+    completed: Mapping[Span, str] = field(default_factory=dict)
     """What the spans that share a head are read as."""
 
     def __len__(self) -> int:
@@ -53,102 +59,108 @@ def span_keys(starts: Array | int, ends: Array | int) -> Array:
 
 
 def propose(setting: Setting, texts: Texts) -> Proposals:
-    settings = setting.model.settings
+    settings, offsets = setting.model.settings, texts.offsets.tolist()
     defined = [defined_abbreviations(text) for text in texts.strings]
-    given = _shifted(texts, [[] if spans is None else list(spans) for spans in texts.given])
-    tagged = _tagged(texts, settings.mention_threshold, np.full(len(texts), settings.finds_mentions))
-    # Beside given spans, the tagger's other names serve as context.
-    taken = bounds_of(
-        np.cumsum(
-            np.bincount(given[0], minlength=texts.offsets[-1])
-            - np.bincount(given[1], minlength=texts.offsets[-1])
-        )
-        > 0
-    )
-    found = {GIVEN: given, TAGGER: tagged[:, taken[tagged[0]] == taken[tagged[1]]]}
-    completed = {}
+    found: defaultdict[Span, int] = defaultdict(int)
+    for spans, offset in zip(texts.given, offsets, strict=False):
+        found |= dict.fromkeys(((offset + start, offset + end) for start, end in spans or ()), GIVEN)
     # Without a ranker, nothing could tell the further spans from chance.
-    if settings.ranker and not texts.has_given.all():
-        hunches = _tagged(texts, min(_HUNCH_THRESHOLD, settings.mention_threshold), ~texts.has_given)
-        spotter = Spotter(setting, texts, texts.words_in(*tagged))
-        sharing = spotter.shared_heads(names := spotter.names())
-        heads = _characters(texts, np.array(list(sharing), np.int64).reshape(-1, 2).T, tagged)
-        completed = dict(zip(zip(*heads.tolist(), strict=True), sharing.values(), strict=True))
-        found |= {
-            SHARED_HEAD: heads,
-            HUNCH: hunches[:, ~np.isin(span_keys(*hunches), span_keys(*tagged))],
-            NAME: _characters(texts, names, tagged),
-            PART: _characters(texts, spotter.parts(), tagged),
-            ABBREVIATION: _abbreviations(texts, defined, tagged, spotter.is_searched),
-        }
-    starts, ends = np.concatenate(list(found.values()), axis=1)
-    finders = np.repeat(list(found), [spans.shape[1] for spans in found.values()])
-    order = span_keys(starts, ends).argsort()
-    firsts = np.flatnonzero(starts_of_runs(span_keys(starts, ends)[order]))
+    looks_further = bool(settings.ranker) and None in texts.given
+    tagged, hunches = _tagged(setting, texts, looks_further)
+    # Beside given spans, the tagger's other names serve as context.
+    found |= dict.fromkeys(_apart_from(list(found), tagged, offsets[-1]), TAGGER)
+    completed = {}
+    if looks_further:
+        found |= dict.fromkeys(set(hunches).difference(tagged), HUNCH)
+        spotter, placer = Spotter(setting, texts), _Placer(texts, tagged)
+        spots = spotter.spots(*placer.tagged_words)
+        for first, stop, finder in spots:
+            found[placer.span(first, stop)] |= finder
+        heads = spotter.shared_heads((first, stop) for first, stop, finder in spots if finder == NAME)
+        completed = {placer.span(*words): reading for words, reading in heads.items()}
+        for span in completed:
+            found[span] |= SHARED_HEAD
+        for span in _abbreviations(texts, defined, placer, spotter.is_searched):
+            found[span] |= ABBREVIATION
     long_forms = [
         {short: text[start:end] for short, (start, end) in each.items()}
         for text, each in zip(texts.strings, defined, strict=True)
     ]
-    found_by = np.bitwise_or.reduceat(finders[order], firsts)
-    return Proposals(starts[order[firsts]], ends[order[firsts]], found_by, long_forms, completed)
-
-
-def _shifted(texts: Texts, spans: list[list[tuple[int, int]]]) -> Array:
-    """Each text's spans, as the batch's starts and ends."""
-    flat = np.array([span for each in spans for span in each], np.int64).reshape(-1, 2).T
-    return np.asarray(flat + texts.offsets[:-1].repeat([len(each) for each in spans]))
-
-
-def _tagged(texts: Texts, threshold: float, is_wanted: Array) -> Array:
-    spans = _shifted(
-        texts,
-        [
-            decode_spans(text.tokens, tags, threshold) if wanted else []
-            for text, tags, wanted in zip(texts.encoded, texts.token_tags, is_wanted, strict=True)
-        ],
+    spans = sorted(found)
+    return Proposals(
+        *_columns(spans), np.array([found[span] for span in spans], np.int64), long_forms, completed
     )
-    # "XR-200" is not in "XR-200.5".
-    last = texts.words_in(*spans)[1] - 1
-    numbers = np.flatnonzero(np.append(texts.words.have(NUMBER), False)[last])
-    spans[1, numbers] = np.maximum(spans[1, numbers], texts.word_ends[last[numbers]])
-    return spans
 
 
-def _characters(texts: Texts, ranges: Array, tagged: Array) -> Array:
-    """Ranges of words as spans. The tagger knows best whether a full stop belongs to the same words."""
-    first, stop = ranges
-    spans = np.stack([texts.word_starts[first], texts.word_ends[stop - 1]])
-    for number in np.flatnonzero(stop - first > 1).tolist():
-        start, end = spans[:, number].tolist()
-        if texts.joined.startswith(")", end) and "(" in texts.joined[start:end]:
-            spans[1, number] += 1
-    if tagged.shape[1]:
-        theirs, ours = span_keys(*texts.words_in(*tagged)), span_keys(first, stop)
-        nearest = np.minimum(theirs.searchsorted(ours), len(theirs) - 1)
-        spans = np.where(
-            (theirs[nearest] == ours) & (tagged[0, nearest] <= spans[0]), tagged[:, nearest], spans
-        )
-    return spans
+def _columns(spans: Sequence[Span]) -> tuple[Array, Array]:
+    return np.array([start for start, _ in spans], np.int64), np.array([end for _, end in spans], np.int64)
+
+
+def _tagged(setting: Setting, texts: Texts, with_hunches: bool) -> tuple[list[Span], list[Span]]:
+    """The tagger's spans, and those that it finds below its threshold."""
+    settings = setting.model.settings
+    found: tuple[list[Span], list[Span]] = [], []
+    thresholds = settings.mention_threshold, min(_HUNCH_THRESHOLD, settings.mention_threshold)
+    for text, tags, given, offset in zip(
+        texts.encoded, texts.token_tags, texts.given, texts.offsets.tolist(), strict=False
+    ):
+        if settings.finds_mentions:
+            decoder = SpanDecoder(text.tokens, tags)
+            for spans, threshold in zip(
+                found[: 1 + (with_hunches and given is None)], thresholds, strict=False
+            ):
+                spans += [
+                    _whole(texts, offset + start, offset + end) for start, end in decoder.spans(threshold)
+                ]
+    return found
+
+
+def _whole(texts: Texts, start: int, end: int) -> Span:
+    """ "XR-200" is not in "XR-200.5"."""
+    if not texts.joined[end - 1].isalpha():
+        last = texts.word_starts.searchsorted(end) - 1
+        if last >= 0 and texts.words.flags[last] & NUMBER:
+            return start, max(end, int(texts.word_ends[last]))
+    return start, end
+
+
+def _apart_from(given: Sequence[Span], spans: list[Span], length: int) -> Iterable[Span]:
+    if not given or not spans:
+        return spans
+    opened, closed = (np.bincount(each, minlength=length) for each in _columns(given))
+    taken, (starts, ends) = bounds_of(np.cumsum(opened - closed) > 0), _columns(spans)
+    return itertools.compress(spans, taken[starts] == taken[ends])
+
+
+class _Placer:
+    """Turns ranges of words into spans. The tagger knows best whether a full stop belongs to them."""
+
+    def __init__(self, texts: Texts, tagged: Sequence[Span]) -> None:
+        self._text, self._starts, self._ends = texts.joined, texts.word_starts.item, texts.word_ends.item
+        self.tagged_words = first, stop = texts.words_in(*_columns(tagged))
+        self._tagged = dict(zip(zip(first.tolist(), stop.tolist(), strict=True), tagged, strict=True))
+
+    def span(self, first: int, stop: int) -> Span:
+        start, end = self._starts(first), self._ends(stop - 1)
+        if (tagged := self._tagged.get((first, stop))) and tagged[0] <= start:
+            return tagged
+        return start, end + (self._text.startswith(")", end) and "(" in self._text[start:end])
 
 
 def _abbreviations(
-    texts: Texts, defined: list[dict[str, tuple[int, int]]], tagged: Array, is_searched: Array
-) -> Array:
+    texts: Texts, defined: list[dict[str, Span]], placer: _Placer, is_searched: Array
+) -> Iterator[Span]:
     """The long forms, and each use of a short one."""
-    defined = [{} if has_given else each for each, has_given in zip(defined, texts.has_given, strict=True)]
-    long_forms = _shifted(texts, [list(each.values()) for each in defined])
-    if not long_forms.shape[1]:
-        return long_forms
-    words, keys = (
-        texts.words,
-        keys_of([short + end for each in defined for short in each for end in ("", "s")]),
-    )
+    defined = [each if given is None else {} for each, given in zip(defined, texts.given, strict=True)]
+    if not any(defined):
+        return
+    for each, offset in zip(defined, texts.offsets.tolist(), strict=False):
+        yield from ((offset + start, offset + end) for start, end in each.values())
+    words, shorts = texts.words, [short + end for each in defined for short in each for end in ("", "s")]
     first = np.flatnonzero(words.have(CAPITAL) & is_searched).repeat(_MOST_WORDS_OF_ABBREVIATION)
     stop = np.minimum(first + np.arange(len(first)) % _MOST_WORDS_OF_ABBREVIATION + 1, len(words))
-    uses = _characters(texts, np.stack([first, stop])[:, np.isin(words.keys(first, stop), keys)], tagged)
-    is_use = [
-        texts.joined[start:end].removesuffix("s") in defined[document]
-        or texts.joined[start:end] in defined[document]
-        for start, end, document in zip(*uses.tolist(), texts.documents_at(uses[0]).tolist(), strict=True)
-    ]
-    return np.concatenate([long_forms, uses[:, np.array(is_use, bool)]], axis=1)
+    for place in np.flatnonzero(np.isin(words.keys(first, stop), keys_of(shorts))).tolist():
+        start, end = placer.span(first.item(place), stop.item(place))
+        own, written = defined[words.owners[first[place]]], texts.joined[start:end]
+        if written in own or written.removesuffix("s") in own:
+            yield start, end

@@ -4,14 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nerlink.arrays import Array, falling_order, maxima_by, ranks_in_groups, sums_by
+from nerlink.arrays import Array, ranks_in_groups
+from nerlink.kernels import run
 from nerlink.model.model import Model
 from nerlink.model.settings import RankerColumns
-from nerlink.pipeline.describe.coherence import FirstAnswers, Shortlist, coherence_columns
-from nerlink.pipeline.describe.columns import matrix_of
-from nerlink.pipeline.describe.features import Features
+from nerlink.pipeline.describe import Features, FirstAnswers, Shortlist, coherence_columns
 from nerlink.pipeline.group import Group
-from nerlink.pipeline.retrieve.pairs import Pairs
+from nerlink.pipeline.retrieve import Pairs
 from nerlink.pipeline.setting import Setting
 
 SHORTLIST_SIZE = 8
@@ -27,12 +26,10 @@ class RankerInputs:
     owners: Array
 
     @classmethod
-    def of(
-        cls, columns: RankerColumns, features: Features, owners: Array, mention_count: int
-    ) -> "RankerInputs":
+    def of(cls, columns: RankerColumns, features: Features, owners: Array) -> "RankerInputs":
         return cls(
-            matrix_of(features.of_mentions, columns.of_mentions, mention_count),
-            matrix_of(features.of_pairs, columns.of_pairs, len(owners)),
+            features.of_mentions.select(columns.of_mentions),
+            features.of_pairs.select(columns.of_pairs),
             owners,
         )
 
@@ -55,11 +52,9 @@ class Logits:
 
     def probabilities(self, owners: Array) -> tuple[Array, Array]:
         """Of each pair, and of NIL for each mention."""
-        count = len(self.of_nil)
-        top = np.maximum(maxima_by(owners, self.of_pairs, count, -np.inf), self.of_nil)
-        own, nil = np.exp(self.of_pairs - top[owners]), np.exp(self.of_nil - top)
-        totals = sums_by(owners, own, count) + nil
-        return own / totals[owners], nil / totals
+        own, nil = np.empty(len(owners), np.float32), np.empty(len(self.of_nil), np.float32)
+        run("weigh_logits", len(own), owners, self.of_pairs, len(nil), self.of_nil, own, nil)
+        return own, nil
 
     def corrected(self, shortlist: Shortlist, corrections: "Logits") -> "Logits":
         of_pairs = self.of_pairs.copy()
@@ -82,22 +77,27 @@ def run_ranker(model: Model, network: str, inputs: RankerInputs) -> Logits:
     return Logits(*model.run(network, **inputs.for_graph()))
 
 
+def best_of_each(owners: Array, scores: Array, sizes: Array) -> Array:
+    """The places of each mention's highest scores, best first. `sizes` is by mention."""
+    places = np.empty(len(owners), np.int64)
+    return places[: run("best_of_each", len(owners), owners, scores, sizes, places)]
+
+
 def shortlist_of(group: Group, owners: Array, rows: Array, first: Logits) -> tuple[Shortlist, Array]:
     """With NIL's probabilities."""
     probabilities, nil = first.probabilities(owners)
     sizes = np.where(group.mentions.are_names, SHORTLIST_SIZE, _SHORTLIST_OF_GUESSES)
-    places = falling_order(owners, first.of_pairs)[ranks_in_groups(owners) < sizes[owners]]
+    places = best_of_each(owners, first.of_pairs, sizes)
     return Shortlist(places, owners[places], rows[places], probabilities[places]), nil
 
 
 def score(setting: Setting, group: Group, pairs: Pairs, features: Features, answers: FirstAnswers) -> Scored:
     model, columns = setting.model, setting.model.settings.ranker
     assert columns
-    inputs = RankerInputs.of(columns, features, pairs.owners, len(group))
+    inputs = RankerInputs.of(columns, features, pairs.owners)
     first = run_ranker(model, "ranker", inputs)
     shortlist, nil = shortlist_of(group, pairs.owners, pairs.rows, first)
-    coherence = coherence_columns(setting, group, shortlist, nil, answers)
-    context = matrix_of(coherence, columns.of_context, len(shortlist.places))
+    context = coherence_columns(setting, group, shortlist, nil, answers).select(columns.of_context)
     corrections = run_ranker(model, "context_ranker", inputs.shortlisted(shortlist, context))
     return Scored(first.corrected(shortlist, corrections), inputs, shortlist, context)
 

@@ -8,14 +8,12 @@ import numpy as np
 from nerlink.arrays import Array, stacked_tables
 from nerlink.model.encoded import EncodedText
 from nerlink.pipeline.choose import answer, best_pairs
-from nerlink.pipeline.describe.coherence import FirstAnswers
-from nerlink.pipeline.describe.features import describe
+from nerlink.pipeline.describe import FirstAnswers, describe
 from nerlink.pipeline.explain import PARTS, score_parts
 from nerlink.pipeline.group import Group, groups_of
 from nerlink.pipeline.propose import propose
 from nerlink.pipeline.read import Mentions, read
-from nerlink.pipeline.retrieve.pairs import Pairs
-from nerlink.pipeline.retrieve.search import retrieve
+from nerlink.pipeline.retrieve import Pairs, retrieve
 from nerlink.pipeline.score import Logits, by_cosine, score
 from nerlink.pipeline.setting import Setting
 from nerlink.pipeline.texts import Spans, Texts

@@ -7,20 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from nerlink.arrays import Array, bounds_of
+from nerlink.kernels import Struct, run
 from nerlink.model.encoded import EncodedText
-from nerlink.model.spans import BEGIN, INSIDE, OUTSIDE, TAG_COUNT
+from nerlink.model.spans import OUTSIDE, TAG_COUNT
 from nerlink.text.words import Words
 
 Spans = Sequence[tuple[int, int]]
 
-
-@dataclass(frozen=True)
-class WordTags:
-    """The tagger's probabilities for each word, and for one more that stands for none."""
-
-    in_name: Array
-    begins: Array
-    continues: Array
+_OUTSIDE_TAGS = np.eye(TAG_COUNT, dtype=np.float32)[[OUTSIDE]]
 
 
 @dataclass(frozen=True)
@@ -77,29 +71,26 @@ class Texts:
     @functools.cached_property
     def token_tags(self) -> list[Array]:
         """For each text. All is outside a name where the tagger has not run."""
-        outside = np.eye(TAG_COUNT, dtype=np.float32)[[OUTSIDE]]
         return [
             np.concatenate([window.tags for window in text.encoded])
             if text.encoded
-            else outside.repeat(len(text.tokens), axis=0)
+            else _OUTSIDE_TAGS.repeat(len(text.tokens), axis=0)
             for text in self.encoded
         ]
 
     @functools.cached_property
-    def word_tags(self) -> WordTags:
-        """The tagger speaks for a word by its first token."""
-        tags = np.zeros((len(self.words) + 1, TAG_COUNT), np.float32)
-        for number, (text, own) in enumerate(zip(self.encoded, self.token_tags, strict=True)):
-            words, leads = (
-                slice(*self.words.bounds[number : number + 2]),
-                np.flatnonzero(text.tokens.begins_word),
-            )
-            if len(leads):
-                starts = self.words.starts[words]
-                lead = leads[np.maximum(text.tokens.starts[leads].searchsorted(starts, "right") - 1, 0)]
-                tags[words] = own[lead]
-                # The tokenizer's word may be several of ours, as "XR200" is.
-                later = words.start + 1 + np.flatnonzero(lead[1:] == lead[:-1])
-                tags[later, INSIDE] += tags[later, BEGIN]
-                tags[later, BEGIN] = 0
-        return WordTags(tags[:, BEGIN] + tags[:, INSIDE], tags[:, BEGIN], tags[:, INSIDE])
+    def word_tags(self) -> Array:
+        """For each word, the tagger's probabilities that it is in a name, begins one, and continues one."""
+        tags, tokens = np.zeros((len(self.words), 3), np.float32), [text.tokens for text in self.encoded]
+        run(
+            "tag_words",
+            *(self.words.bounds, self.words.starts, len(self), self.token_bounds),
+            np.concatenate([each.starts for each in tokens]),
+            np.concatenate([each.begins_word for each in tokens]),
+            *(np.concatenate(self.token_tags), tags),
+        )
+        return tags
+
+    @functools.cached_property
+    def struct(self) -> Struct:
+        return Struct("Texts", self, words=self.words.struct)

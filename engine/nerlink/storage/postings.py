@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from nerlink.arrays import Array, expand_ranges, ranks_in_groups
+from nerlink.kernels import lib
 
-MAX_ENTITIES_PER_KEY = 1024
+MAX_ENTITIES_PER_KEY = lib.MAX_ENTITIES_PER_KEY
 
 _PACKED_FIELDS = np.dtype([("key", ">u8"), ("falling_count", ">u4"), ("row", ">u4")])
 

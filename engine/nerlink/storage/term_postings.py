@@ -10,7 +10,6 @@ ROW_BITS = 26
 _ROW, _ALIAS, _TERM = np.uint64((1 << ROW_BITS) - 1), np.uint64(1 << ROW_BITS), np.uint64(32)
 _STEP_SHIFT, _STEPS = np.uint64(ROW_BITS + 1), 32
 _RATIO = 0.9
-_WEIGHTS = (_RATIO ** np.arange(_STEPS)).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -60,12 +59,3 @@ class TermPostings:
         found = np.empty((len(terms), 2), np.int64)
         found[order] = self.keys.searchsorted(np.stack([least, least | np.uint64(0xFFFFFFFF)], axis=1))
         return found[:, 0], found[:, 1]
-
-    def read(self, positions: Array) -> tuple[Array, Array, Array]:
-        """These entries' rows, their weights, and whether only an alias has the term."""
-        entries = self.keys[positions].view(np.int64)
-        return (
-            entries & int(_ROW),
-            _WEIGHTS[entries >> int(_STEP_SHIFT) & _STEPS - 1],
-            entries & int(_ALIAS) > 0,
-        )

@@ -6,15 +6,16 @@ import unicodedata
 
 import numpy as np
 
+from nerlink.kernels import lib
 from nerlink.text.english import FUNCTION_WORDS, JOINERS, LEGAL_FORMS, OPENERS, is_ordinary, stem_of
 
-ORDINARY, FUNCTION, JOINER, OPENER, LEGAL_FORM, NUMBER, CAPITAL, UPPER = (1 << bit for bit in range(8))
+ORDINARY, FUNCTION, JOINER, OPENER = lib.ORDINARY, lib.FUNCTION, lib.JOINER, lib.OPENER
+LEGAL_FORM, NUMBER, CAPITAL, UPPER = lib.LEGAL_FORM, lib.NUMBER, lib.CAPITAL, lib.UPPER
 
 # A text's hash is a polynomial in this, so that the hash of joined words follows from theirs.
-BASE = 0x9E3779B97F4A7C15
-LONGEST_HASHED = 255
-SPELLED_LETTERS = 32
-FIRST_LETTER_SHIFT = 26
+_BASE = 0x9E3779B97F4A7C15  # as in kernels/words.c
+_LONGEST_HASHED = 255
+SPELLED_LETTERS, FIRST_LETTER_SHIFT = lib.SPELLED_LETTERS, lib.FIRST_LETTER_SHIFT
 
 WORD = np.dtype(
     [
@@ -63,12 +64,12 @@ def folded(word: str) -> str:
 def _hash(letters: str) -> int:
     total = 0
     for letter in reversed(letters):
-        total = (total * BASE + ord(letter) + 1) & 0xFFFFFFFFFFFFFFFF
+        total = (total * _BASE + ord(letter) + 1) & 0xFFFFFFFFFFFFFFFF
     return total
 
 
 def _record(written: str) -> bytes:
-    word = folded(written)[:LONGEST_HASHED]
+    word = folded(written)[:_LONGEST_HASHED]
     is_possessive = word == "s" and written[0] in "'’"
     stem = "" if is_possessive else stem_of(word)
     spelling = (

@@ -8,21 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nerlink.arrays import Array, bounds_of
-from nerlink.text.folding import (
-    BASE,
-    JOINER,
-    LEGAL_FORM,
-    LONGEST_HASHED,
-    NUMBER,
-    OPENER,
-    WORD,
-    folded,
-    record_of,
-)
+from nerlink.arrays import Array
+from nerlink.kernels import Struct, lib, run
+from nerlink.text.folding import WORD, folded, record_of
 
 # What stands between a word and the one before it.
-TOUCH, HYPHEN, SPACE, PAUSE, BREAK = range(5)
+TOUCH, HYPHEN, SPACE, PAUSE, BREAK = lib.TOUCH, lib.HYPHEN, lib.SPACE, lib.PAUSE, lib.BREAK
 
 _UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"  # Japanese and Chinese, where a name may start at any character
 _GREEK = r"\u0370-\u03ff"
@@ -45,40 +36,10 @@ _PLAIN_GAPS = {
     **dict.fromkeys(map(ord, "\u00ad\u200b\u200c\u200d\u2060\ufeff")),
 }
 _LONGEST_GAP = 16
-_MOST_LEGAL_FORMS = 4
-
-
-def _powers(base: int) -> Array:
-    return np.array([pow(base, length, 1 << 64) for length in range(LONGEST_HASHED + 1)], np.uint64)
-
-
-POWERS, _INVERSE_POWERS = _powers(BASE), _powers(pow(BASE, -1, 1 << 64))
 
 
 def folded_words(text: str) -> list[str]:
     return [folded(word) for word in _WORD.findall(text)]
-
-
-def mixed(hashes: Array) -> Array:
-    """Spread evenly over 64 bits, which sorting by ranges and hash tables need."""
-    hashes = hashes.astype(np.uint64)
-    for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
-        hashes ^= hashes >> np.uint64(29)
-        hashes *= np.uint64(factor)
-    return np.asarray(hashes ^ hashes >> np.uint64(32))
-
-
-class _Joiner:
-    """The hash of any range of words as if they were one, at a fixed cost."""
-
-    def __init__(self, hashes: Array, lengths: Array) -> None:
-        one = np.ones(1, np.uint64)
-        self._undoing = np.concatenate([one, _INVERSE_POWERS[lengths]]).cumprod()
-        shifts = np.concatenate([one, POWERS[lengths]]).cumprod()
-        self._sums = np.concatenate([one, hashes * shifts[:-1]]).cumsum()
-
-    def __call__(self, first: Array, stop: Array) -> Array:
-        return mixed((self._sums[stop] - self._sums[first]) * self._undoing[first])
 
 
 @dataclass(frozen=True)
@@ -93,6 +54,8 @@ class Words:
     """Code points, in the word's own text."""
     gaps: Array
     """One more than the words. A text's first word follows a `BREAK`."""
+    in_code: Array
+    """Whether a word is part of a model code: letters and digits that touch, or that a hyphen joins."""
 
     def __len__(self) -> int:
         return len(self.records)
@@ -102,25 +65,26 @@ class Words:
         """A name has at least one word, even if it is all punctuation."""
         words: list[str] = []
         gaps: list[str] = []
-        counts = []
+        ends = [0]
         for text in texts:
             parts = _WORD.split(text)
             if as_names and len(parts) == 1:
                 parts = ["", text.strip() or "-", ""]
             words += parts[1::2]
             gaps += parts[:-1:2]
-            counts.append(len(parts) // 2)
-        records, bounds = np.frombuffer(b"".join(map(record_of, words)), WORD), bounds_of(counts)
-        ends = bounds_of(np.fromiter(map(len, gaps), np.int64, len(gaps)) + records["characters"])
-        starts = ends[1:] - records["characters"] - ends[bounds[:-1]].repeat(counts)
-        kinds = np.array([*map(_gap, gaps), BREAK], np.uint8)
-        # The full stop of "St. Louis" or "J. Smith" ends no sentence.
-        after_stop = kinds == _FULL_STOP
-        is_short = (records["length"] <= 2) | (records["flags"] & LEGAL_FORM > 0)
-        kinds[after_stop] = BREAK
-        kinds[1:][after_stop[1:] & is_short & (records["flags"] & NUMBER == 0)] = PAUSE
-        kinds[bounds] = BREAK
-        return cls(records, bounds, starts, kinds)
+            ends.append(len(words))
+        records, bounds = np.frombuffer(b"".join(map(record_of, words)), WORD), np.array(ends)
+        starts = np.fromiter(map(len, gaps), np.int64, len(gaps))
+        kinds, in_code = (
+            np.frombuffer(bytearray([*map(_gap, gaps), BREAK]), np.uint8),
+            np.empty(len(words), bool),
+        )
+        run("settle_words", records, bounds, len(texts), starts, kinds, in_code)
+        return cls(records, bounds, starts, kinds, in_code)
+
+    @functools.cached_property
+    def struct(self) -> Struct:
+        return Struct("Words", self)
 
     @property
     def whole(self) -> tuple[Array, Array]:
@@ -147,50 +111,25 @@ class Words:
     def have(self, flags: int) -> Array:
         return np.asarray(self.flags & flags > 0)
 
-    @functools.cached_property
-    def in_code(self) -> Array:
-        """Whether a word is part of a model code: letters and digits that touch, or that a hyphen joins."""
-        units = np.cumsum(self.gaps[:-1] > HYPHEN) - 1
-        sizes, numbers = np.bincount(units), np.bincount(units, self.have(NUMBER))
-        return np.asarray(((sizes > 1) & (numbers > 0))[units])
-
-    @functools.cached_property
-    def keys(self) -> _Joiner:
+    def keys(self, first: Array, stop: Array, kind: int = lib.WHOLE_KEY) -> Array:
         """The key of each range, which ignores case, accents, punctuation and spacing."""
-        return _Joiner(self.records["hash"], self.records["length"])
-
-    @functools.cached_property
-    def _stem_keys(self) -> _Joiner:
-        return _Joiner(self.records["stem_hash"], self.records["stem_length"])
-
-    @functools.cached_property
-    def _unordered_sums(self) -> Array:
-        hashes = mixed(self.records["stem_hash"]) * ~self.have(JOINER)
-        return np.concatenate([np.zeros(1, np.uint64), hashes]).cumsum()
+        keys = np.empty(len(first), np.uint64)
+        run("range_keys", self.records, kind, len(keys), first, stop, keys)
+        return keys
 
     def loose_keys(self, first: Array, stop: Array) -> tuple[Array, Array]:
         """One that also ignores plurals and variant spellings, and one that ignores the words' order too."""
-        stems, unordered = (
-            self._stem_keys(first, stop),
-            self._unordered_sums[stop] - self._unordered_sums[first],
-        )
-        return stems, np.where(unordered == 0, stems, unordered)
+        return self.keys(first, stop, lib.STEMS_KEY), self.keys(first, stop, lib.UNORDERED_KEY)
 
     def initials(self, first: Array, stop: Array) -> Array:
         """The key of each range's acronym, or 0 for a single word."""
-        counts = (~self.have(JOINER)).astype(np.intp)
-        keys, before = _Joiner(self.records["initial"] * (counts > 0), counts)(first, stop), bounds_of(counts)
-        return np.asarray(keys * (before[stop] - before[first] > 1))
+        return self.keys(first, stop, lib.INITIALS_KEY)
 
     def cores(self, first: Array, stop: Array) -> tuple[Array, Array]:
-        """Without the article, the legal form or the club's initials. No range may be empty."""
-        first = first + ((self.flags[first] & OPENER > 0) & (stop - first > 1))
-        for _ in range(_MOST_LEGAL_FORMS):
-            stop = stop - ((self.flags[stop - 1] & (LEGAL_FORM | JOINER) > 0) & (stop - first > 1))
+        """Without the article, the legal form or the club's initials."""
+        first, stop = first.astype(np.int64), stop.astype(np.int64)
+        run("narrow_to_cores", self.records, len(first), first, stop)
         return first, stop
-
-
-_FULL_STOP = 5
 
 
 def _kind_of_gap(between: str) -> int:
@@ -198,7 +137,7 @@ def _kind_of_gap(between: str) -> int:
     if not between:
         return TOUCH
     if between == ". ":
-        return _FULL_STOP
+        return int(lib.FULL_STOP)
     if _JOINING.fullmatch(between):
         return HYPHEN
     if _SPACING.fullmatch(between):

@@ -22,7 +22,7 @@ from nerlink.model.settings import RankerColumns
 from nerlink.options import LinkOptions
 from nerlink.pipeline.group import groups_of
 from nerlink.pipeline.read import Mentions
-from nerlink.pipeline.retrieve.search import retrieve
+from nerlink.pipeline.retrieve import retrieve
 from nerlink.pipeline.setting import Setting
 from nerlink.pipeline.stages import answer_groups, rank
 from nerlink.results import Mention

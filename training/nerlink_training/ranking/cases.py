@@ -16,12 +16,11 @@ from nerlink.kb.labels import labelled_priors
 from nerlink.kb.store import KnowledgeBase
 from nerlink.model.model import Model
 from nerlink.model.settings import RankerColumns
-from nerlink.pipeline.describe.coherence import CONTEXT_COLUMNS
-from nerlink.pipeline.describe.features import describe
+from nerlink.pipeline.describe import CONTEXT_COLUMNS, describe
 from nerlink.pipeline.group import Group, groups_of
 from nerlink.pipeline.propose import TAGGER, propose, span_keys
 from nerlink.pipeline.read import Mentions, read
-from nerlink.pipeline.retrieve.search import retrieve
+from nerlink.pipeline.retrieve import retrieve
 from nerlink.pipeline.score import RankerInputs
 from nerlink.pipeline.setting import Setting
 from nerlink.pipeline.texts import Texts
@@ -137,11 +136,11 @@ def _case(setting: Setting, readings: Sequence[Reading], is_given: bool) -> Case
         features = describe(setting, group, candidates)
         if not columns.of_pairs:  # a new ranker reads all there is
             columns = RankerColumns(
-                of_mentions=tuple(features.of_mentions),
-                of_pairs=tuple(features.of_pairs),
+                of_mentions=features.of_mentions.names,
+                of_pairs=features.of_pairs.names,
                 of_context=CONTEXT_COLUMNS,
             )
-        inputs = RankerInputs.of(columns, features, candidates.pairs.owners, len(group))
+        inputs = RankerInputs.of(columns, features, candidates.pairs.owners)
         inputs = replace(
             inputs, mentions=inputs.mentions.astype(np.float16), pairs=inputs.pairs.astype(np.float16)
         )

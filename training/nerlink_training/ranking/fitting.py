@@ -13,8 +13,7 @@ from threadpoolctl import threadpool_limits
 from nerlink.arrays import sums_by
 from nerlink.model.model import Model
 from nerlink.model.settings import RANKERS
-from nerlink.pipeline.describe.coherence import FirstAnswers, coherence_columns
-from nerlink.pipeline.describe.columns import matrix_of
+from nerlink.pipeline.describe import FirstAnswers, coherence_columns
 from nerlink.pipeline.score import Logits, RankerInputs, run_ranker, shortlist_of
 from nerlink.pipeline.setting import Setting
 from nerlink_training.checkpoint import Checkpoint
@@ -87,7 +86,7 @@ def _second_parts(model: Model, case: Case) -> Iterator[Part]:
         first = run_ranker(model, RANKERS[0], inputs)
         shortlist, nil = shortlist_of(each.group, inputs.owners, each.rows, first)
         columns = coherence_columns(setting, each.group, shortlist, nil, answers)
-        context = matrix_of(columns, case.columns.of_context, len(shortlist.places)).astype(np.float16)
+        context = columns.select(case.columns.of_context).astype(np.float16)
         left_out = 1 - nil - sums_by(shortlist.owners, shortlist.probabilities, len(nil))
         yield replace(
             first_part,

@@ -117,8 +117,7 @@ class Speller:
     def _terms(self) -> TermPostings:
         """A term weighs less in a longer name, as in a cosine."""
         words, (detail_owners, details) = self._words, self._details
-        names, stems = terms.word_stems(words)
-        found = [(names, terms.name_word(stems)), terms.pairs(words), terms.fourgrams(words)]
+        found = [terms.name_words(words), terms.pairs(words), terms.fourgrams(words)]
         sizes = [
             np.bincount(names)[names] / scale for (names, _), scale in zip(found, (1, 1, 4), strict=True)
         ]

@@ -5,19 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from nerlink.arrays import Array
-from nerlink.text.terms import name_word
+from nerlink.kernels import lib
 from nerlink.text.words import PAUSE, Words
 
 # The kinds of name. BASE is the name without its qualifier, and GLOSS a description as short as a name.
-OWN, BASE, ALIAS, ITEM_NUMBER, GLOSS = range(5)
+OWN, BASE, ALIAS, ITEM_NUMBER, GLOSS = lib.OWN, lib.BASE, lib.ALIAS, lib.ITEM_NUMBER, lib.GLOSS
 
 # The flags of a word in its name, above those of the word itself.
-IN_CODE, AFTER_PAUSE, COMMON_NOUN, FIRST_IN_ENTITY, IN_COLUMN = (1 << bit for bit in range(8, 13))
+IN_CODE, AFTER_PAUSE, COMMON_NOUN = lib.IN_CODE, lib.AFTER_PAUSE, lib.COMMON_NOUN
+FIRST_IN_ENTITY, IN_COLUMN = lib.FIRST_IN_ENTITY, lib.IN_COLUMN
 
 
 @dataclass(frozen=True)
 class NameWords:
-    """What two names are compared by, word for word. Mentions take this form too."""
+    """What two names are compared by, word for word."""
 
     stems: Array
     heads: Array
@@ -53,11 +54,8 @@ class Rarities:
 
     values: Array
 
-    def of(self, hashes: Array) -> Array:
-        return np.asarray(self.values[hashes & len(self.values) - 1], np.float32)
-
-    def of_words(self, stems: Array) -> Array:
-        return self.of(name_word(stems))
+    def __len__(self) -> int:
+        return len(self.values)
 
 
 @dataclass(frozen=True)

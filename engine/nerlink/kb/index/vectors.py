@@ -13,6 +13,7 @@ import numpy as np
 from nerlink.arrays import Array, ranks_in_groups
 from nerlink.kb.index.compressed import Codebook, Codes, sample_size
 from nerlink.kb.index.devices import index_on
+from nerlink.kernels import Struct, run
 from nerlink.storage.array_files import BLOCK_ROWS, ArrayFiles
 
 _EXACT_SEARCH_LIMIT = 20_000
@@ -72,6 +73,9 @@ class Vectors:
         vectors *= self.scales[rows][..., None]
         return vectors
 
+    def prepare(self, rows: Array) -> None:
+        """Called before the kernels read these rows. Training computes some vectors only then."""
+
     @classmethod
     def of(cls, batches: Iterable[Array]) -> "Vectors":
         codes, scales = [], []
@@ -126,23 +130,29 @@ class VectorIndex:
     def search(
         self, queries: Array, count: int, effort: Effort | None = None, groups: Array | None = None
     ) -> tuple[Array, Array]:
-        """The nearest vectors, nearest first, as (the query's position, the vector's row).
+        """`nearest`, as (the query's position, the vector's row)."""
+        found = self.nearest(queries, count, effort, groups)
+        owners, columns = np.nonzero(found >= 0)
+        return owners, found[owners, columns]
+
+    def nearest(
+        self, queries: Array, count: int, effort: Effort | None = None, groups: Array | None = None
+    ) -> Array:
+        """For each query, the rows of the nearest vectors, nearest first and filled out with -1.
 
         `groups` is sorted. Like queries of one group share a scan, and no query depends on another group.
         """
         if self.vectors is None:
-            found = self._hits(queries, count)
-        else:
-            effort = effort or self.effort
-            scanned, scan_of = _distinct(queries, np.arange(len(queries)) if groups is None else groups)
-            projected = scanned if self.projection is None else scanned @ self.projection
-            found = self._hits(
-                projected, max(effort.rescored, count), params=faiss.SearchParametersIVF(nprobe=effort.lists)
-            )
-            found = _best_of(found[scan_of], queries, self.vectors, count)
-        # FAISS pads a short result with -1, which NumPy would read as the last entity.
-        owners, columns = np.nonzero(found >= 0)
-        return owners, found[owners, columns]
+            return self._hits(queries, count)
+        effort = effort or self.effort
+        scanned, scan_of = (queries, slice(None)) if groups is None else _distinct(queries, groups)
+        projected = scanned if self.projection is None else scanned @ self.projection
+        hits = self._hits(
+            projected, max(effort.rescored, count), params=faiss.SearchParametersIVF(nprobe=effort.lists)
+        )[scan_of]
+        found, stored = np.empty((len(queries), count), np.int64), Struct("Vectors", self.vectors)
+        run("rescore", stored, queries.shape[1], len(queries), queries, hits.shape[1], hits, count, found)
+        return found
 
     def _hits(self, queries: Array, count: int, **options: Any) -> Array:
         # Requests already run side by side; OpenMP's threads would spin against the encoder's.
@@ -170,14 +180,6 @@ def _distinct(queries: Array, groups: Array) -> tuple[Array, Array]:
         leaders[start : start + len(block)] = start + is_alike.argmax(axis=1)
     scanned, scan_of = np.unique(leaders, return_inverse=True)
     return queries[scanned], scan_of
-
-
-def _best_of(hits: Array, queries: Array, vectors: Vectors, count: int) -> Array:
-    scores = np.empty(hits.shape, np.float32)
-    for position, rows in enumerate(hits):  # one query's vectors fit in the processor's cache
-        scores[position] = vectors.codes[rows].astype(np.float32) @ queries[position]
-    scores = np.where(hits >= 0, scores * vectors.scales[hits], -np.inf)
-    return np.take_along_axis(hits, np.argsort(-scores, axis=1, kind="stable")[:, :count], axis=1)
 
 
 def open_index(files: ArrayFiles, names: IndexNames, device: str = "cpu") -> VectorIndex:

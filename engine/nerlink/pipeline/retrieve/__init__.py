@@ -1,1 +1,0 @@
-"""Finds each mention's candidates."""
