@@ -63,9 +63,10 @@ def propose(setting: Setting, texts: Texts) -> Proposals:
     defined = [defined_abbreviations(text) for text in texts.strings]
     found: defaultdict[Span, int] = defaultdict(int)
     for spans, offset in zip(texts.given, offsets, strict=False):
-        found |= dict.fromkeys(((offset + start, offset + end) for start, end in spans or ()), GIVEN)
+        if spans is not None:
+            found |= dict.fromkeys(((offset + start, offset + end) for start, end in spans), GIVEN)
     # Without a ranker, nothing could tell the further spans from chance.
-    looks_further = bool(settings.ranker) and None in texts.given
+    looks_further = bool(settings.ranker) and any(spans is None for spans in texts.given)
     tagged, hunches = _tagged(setting, texts, looks_further)
     # Beside given spans, the tagger's other names serve as context.
     found |= dict.fromkeys(_apart_from(list(found), tagged, offsets[-1]), TAGGER)
