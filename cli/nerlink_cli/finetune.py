@@ -20,7 +20,11 @@ _FOLDERS = frozenset(["data", "checkpoint", "model", "kb"])
 def add_commands(commands: Any) -> None:
     parser = commands.add_parser("finetune", help="fine-tune on your own labels; run it again to resume")
     parser.add_argument(
-        "labels", type=Path, nargs="+", metavar="LABELS", help="labelled documents, or a table of text,entity"
+        "labels",
+        type=Path,
+        nargs="*",
+        metavar="LABELS",
+        help="labelled documents, or a table of text,entity; the KB's corrections count too",
     )
     parser.add_argument("--kb", type=Path, required=True, metavar="DIR", help="it stays as it is")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="gets model/ and kb/")
@@ -39,6 +43,7 @@ def add_commands(commands: Any) -> None:
 
 def _finetune(arguments: argparse.Namespace) -> None:
     from nerlink import Linker
+    from nerlink.kb.folder import StoredVersion, with_current
     from nerlink_cli.finetune_trials import Trials, best_of
     from nerlink_training.tuning.labels import read_labels
 
@@ -51,10 +56,14 @@ def _finetune(arguments: argparse.Namespace) -> None:
     if arguments.seed < 0:
         raise InputError("--seed must be 0 or more")
     start = Linker.load(arguments.model, arguments.kb)
+    corrections = with_current(arguments.kb, StoredVersion.corrections, verify=False)
+    if not (arguments.labels or corrections):
+        raise InputError(f"give LABELS; {arguments.kb} has no corrections to learn from")
     labels = read_labels(
         [table_file(path, arguments) for path in arguments.labels],
         arguments.dev and table_file(arguments.dev, arguments),
         start.kb.tables.records,
+        corrections=corrections,
         is_partial=arguments.partly_labelled,
         seed=arguments.seed,
     )

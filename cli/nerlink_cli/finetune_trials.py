@@ -3,13 +3,14 @@
 import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from nerlink.kb.build.whole import reembed_kb
 from nerlink.kb.build.workers import default_workers
 from nerlink.kb.folder import RECORDS, StoredVersion, with_current
 from nerlink.kb.labels import count_labels
+from nerlink.kb.store import KnowledgeBase
 from nerlink.linker import Linker
 from nerlink.model.files import DEFAULT_MODEL
 from nerlink.model.folder import load_model
@@ -53,7 +54,7 @@ class Trials:
         # A copy, since the KB may be updated while training runs.
         with_current(kb, lambda stored: write_relabelled(stored, stored.labels(), self._work / "kb", keep=1))
         self._kb = _current(self._work / "kb")
-        self._start = Linker(model, self._kb.open(model))
+        self._start = Linker(model, _uncorrected(self._kb, model))
         self._kb_labels = Counter(self._kb.labels())
         self._counts = self._kb_labels | count_labels(labels.training)
 
@@ -78,7 +79,7 @@ class Trials:
         write_relabelled(trial.kb, counts, self._out / "kb")
 
     def _scored(self, name: str, model: Model, stored: StoredVersion) -> Trial:
-        kb, dev = stored.open(model), self._labels.dev
+        kb, dev = _uncorrected(stored, model), self._labels.dev
         linker = Linker(model, kb if name == START else relabelled(kb, self._counts))
         raw = running_text(dev) if model.settings.finds_mentions else []
         scores = dev_scores(linker, dev, raw, is_partial=self._labels.is_partial)
@@ -111,6 +112,11 @@ class Trials:
         if not (folder / MANIFEST).exists():
             reembed_kb(self._kb.kb, model, folder, progress=True, workers=default_workers())
         return _current(folder)
+
+
+def _uncorrected(stored: StoredVersion, model: Model) -> KnowledgeBase:
+    """Corrections are among the labels, and would answer for every trial alike."""
+    return replace(stored.open(model), corrections=None)
 
 
 def _current(kb: Path) -> StoredVersion:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from nerlink.errors import InputError
 from nerlink.formats.table_files import TableFile
-from nerlink_cli import kb_gaps, kb_inspect, kb_wikipedia
+from nerlink_cli import kb_correct, kb_gaps, kb_inspect, kb_wikipedia
 from nerlink_cli.table_flags import add_table_flags, table_file
 
 if TYPE_CHECKING:
@@ -90,6 +90,7 @@ def add_commands(commands: Any) -> None:
         parser.add_argument(
             "--keep", type=kb_inspect.count, metavar="N", help="versions to keep, from now on; at first 3"
         )
+    kb_correct.add_command(kb)
     kb_inspect.add_commands(kb)
     kb_gaps.add_command(kb)
     kb_wikipedia.add_command(kb)
@@ -144,6 +145,7 @@ def _build(arguments: argparse.Namespace) -> None:
         )
     print(f"wrote {len(kb):,} entities to {arguments.out}")
     kb_inspect.print_columns_of(arguments.out)
+    kb_correct.warn_of_stranded(arguments.out)
 
 
 def _update(arguments: argparse.Namespace) -> None:
@@ -195,6 +197,7 @@ def _update(arguments: argparse.Namespace) -> None:
             f"added {report.added:,}, changed {report.changed:,}, deleted {report.deleted:,}; "
             f"{arguments.kb} has {report.entities:,} entities in version {report.version}"
         )
+        kb_correct.warn_of_stranded(arguments.kb)
     print_shown(report.settings, report.headings)
 
 
@@ -205,6 +208,8 @@ def _print_plan(kb: Path, report: "UpdateReport") -> None:
     )
     examples = report.examples.items()
     kb_inspect.print_table([["", fate, e.id[:60], e.name[:80]] for fate, each in examples for e in each])
+    if report.stranded:
+        print(f"these corrections would lose their entity: {kb_correct.named(report.stranded)}")
     if report.refusal:
         print(f"without --dry-run it is refused: {report.refusal}")
 

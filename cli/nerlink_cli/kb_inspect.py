@@ -52,10 +52,17 @@ def _info(arguments: argparse.Namespace) -> None:
         "shown": ", ".join(map(repr, kb["shown"])),
         "hidden": ", ".join(map(repr, kb["hidden"])),
         "URL prefix": kb["url_prefix"],
+        "corrections": _corrections(kb["corrections"], kb["stranded_corrections"]),
     }
     print_table([[name, text] for name, text in facts.items() if text])
     print(f"\nversions, of which {kb['keep']} are kept:")
     print_table([_version_cells(each, kb["version"]) for each in kb["versions"]])
+
+
+def _corrections(total: int, stranded: int) -> str:
+    return f"{total:,}" * bool(total) + f", of which {stranded:,} with an entity that has gone" * bool(
+        stranded
+    )
 
 
 def _version_cells(version: dict[str, Any], current: str) -> list[str]:
@@ -72,7 +79,7 @@ def _lookup(arguments: argparse.Namespace) -> int:
         print(f"nerlink: {arguments.kb} has no entity of that name, alias or id", file=sys.stderr)
         return 1
     if arguments.format == "jsonl":
-        _prepare_output("utf-8")
+        prepare_output("utf-8")
         for each in found:
             more = {"ner_class": each.ner_class, "matched": each.matched, "count": each.count}
             print(json.dumps(each.entity.to_dict() | more, ensure_ascii=False))
@@ -101,13 +108,13 @@ def print_columns_of(kb: Path) -> None:
     print_shown(*with_current(kb, lambda stored: (stored.settings, stored.filled().attributes), verify=False))
 
 
-def _prepare_output(encoding: str | None = None) -> None:
+def prepare_output(encoding: str | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
 
 
 def print_table(rows: list[list[str]]) -> None:
-    _prepare_output()
+    prepare_output()
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         line = "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))

@@ -22,9 +22,9 @@ from nerlink.model.folder import load_model
 from nerlink.model.model import Model
 from nerlink.model.windows import Window
 from nerlink.options import LinkOptions, Request
+from nerlink.pipeline.corrections import link_corrected
 from nerlink.pipeline.precedence import merged
 from nerlink.pipeline.setting import Setting
-from nerlink.pipeline.stages import link_texts
 from nerlink.results import LinkedEntity, Mention
 from nerlink.text.english import is_ordinary
 from nerlink.text.visible import read_visible
@@ -315,7 +315,7 @@ class Linker:
             first = jobs[numbers[0]]
             setting = Setting(self.model, first.kbs[name], options, first.candidate_sets[name])
             given = [jobs[number].spans for number in numbers]
-            linked = link_texts(setting, [texts[number] for number in numbers], given, between_passages)
+            linked = link_corrected(setting, [texts[number] for number in numbers], given, between_passages)
             answers.update(zip(((number, name) for number in numbers), linked, strict=True))
         return [
             job.as_sent(

@@ -60,4 +60,4 @@ class Mention:
     """What the NER classifier makes of the mention in its context."""
     candidates: tuple[Candidate, ...] = ()
     found_by: tuple[str, ...] = ()
-    """With the `explain` option: `given`, or any of `tagger`, `name`, `part of a name` and `abbreviation`."""
+    """With `explain`: any of `correction`, `given`, `tagger`, `name`, `part of a name`, `abbreviation`."""

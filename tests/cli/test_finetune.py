@@ -1,10 +1,14 @@
 """nerlink finetune, from the packaged model."""
 
 import json
+import shutil
 
 import pytest
 
 from nerlink import Linker
+from nerlink.kb.correct import correct_kb
+from nerlink.kb.corrections import Correction
+from nerlink.kb.folder import with_current
 from nerlink.model.folder import load_model
 from nerlink_cli import finetune_trials
 from nerlink_cli.finetune_trials import COUNTS, ENCODER, RANKER, START, Trial, best_of
@@ -46,6 +50,20 @@ def write_pairs(path, rows):
 
 def finetune(folder, labels, out, *flags) -> int:
     return main(["finetune", *map(str, [labels, "--kb", folder / "kb", "--out", out, *flags])])
+
+
+def test_a_kbs_corrections_are_labels_and_stay_with_it(folder, tmp_path, capsys):
+    kb = shutil.copytree(folder / "kb", tmp_path / "kb")
+    command = ["finetune", "--kb", str(kb), "--out", str(tmp_path / "tuned")]
+    assert main(command) == 1 and "no corrections to learn from" in capsys.readouterr().err
+    corrections = [Correction(f"{kind} {name}", id_) for id_, name in NICKNAMES.items() for kind in KINDS]
+    correct_kb(kb, corrections)
+    assert main(command) == 0
+    # The start would be right every time if the corrections answered for it.
+    assert "100.0 before" not in capsys.readouterr().out
+    tuned = with_current(tmp_path / "tuned" / "kb", lambda stored: stored)
+    assert set(tuned.corrections()) == set(corrections)
+    assert set(tuned.labels()) == {(each.text, each.entity) for each in corrections}
 
 
 def test_one_command_gives_a_model_and_a_kb_that_know_the_labels_and_still_find_people(folder, capsys):

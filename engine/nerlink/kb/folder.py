@@ -1,6 +1,7 @@
 """Opens the current version of a KB folder: one NumPy file for each array, all memory-mapped."""
 
 import shlex
+import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any, TypeVar, get_type_hints
 from nerlink.entities import Entity
 from nerlink.errors import InputError
 from nerlink.formats.files import read_json_lines
+from nerlink.kb.corrections import CORRECTIONS, Correction, CorrectionTable, read_corrections
 from nerlink.kb.directory import PREFIXES, VALUES, Directory
 from nerlink.kb.filled import Filled
 from nerlink.kb.index.vectors import ENTITY_INDEX, MEANING_INDEX, Vectors, open_index
@@ -16,7 +18,7 @@ from nerlink.kb.records import Records, open_lines
 from nerlink.kb.settings import KbSettings
 from nerlink.kb.store import EntityClasses, EntityTables, KnowledgeBase
 from nerlink.kb.versions.history import Version, read_history
-from nerlink.kb.versions.manifest import read_version_manifest
+from nerlink.kb.versions.manifest import check_file, read_version_manifest, write_version_manifest
 from nerlink.model.model import Model
 from nerlink.storage.array_files import ArrayFiles
 from nerlink.storage.folders import OlderFormatError
@@ -51,6 +53,25 @@ class StoredVersion:
     def labels(self) -> dict[tuple[str, str], float]:
         return read_labels(self.files.folder)
 
+    def corrections(self) -> list[Correction]:
+        if CORRECTIONS not in self.manifest["files"]:
+            return []
+        check_file(self.files.folder / CORRECTIONS, self.manifest)
+        return read_corrections(self.files.folder)
+
+    def copy_files(self, folder: Path, but: str | tuple[str, ...]) -> None:
+        """For a version that differs only in the files whose names start so."""
+        for name in self.manifest["files"]:
+            if not name.startswith(but):
+                shutil.copyfile(self.files.folder / name, folder / name)
+
+    def seal_copy(self, folder: Path) -> str:
+        """Returns the copy's version."""
+        own = ("kind", "format_version", "files")
+        return write_version_manifest(
+            folder, **{key: v for key, v in self.manifest.items() if key not in own}
+        )
+
     def filled(self) -> Filled:
         return Filled.read(self.files.folder)
 
@@ -74,7 +95,7 @@ class StoredVersion:
     def open(self, model: Model) -> KnowledgeBase:
         self.check_model(model)
         return KnowledgeBase(
-            self.tables(),
+            tables := self.tables(),
             model.settings.classes,
             self.files.map("classes", EntityClasses),
             self.files.map(ENTITY_INDEX.vectors, Vectors),
@@ -83,6 +104,7 @@ class StoredVersion:
             self.version,
             self.settings,
             self.directory(),
+            CorrectionTable.of(self.corrections(), tables.records),
         )
 
 

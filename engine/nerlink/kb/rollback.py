@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from nerlink.errors import InputError
-from nerlink.kb.folder import StoredVersion, with_current
+from nerlink.kb.corrections import stranded
+from nerlink.kb.folder import StoredVersion, map_records, with_current
 from nerlink.kb.versions.history import History, Version, read_history
 from nerlink.kb.versions.writer import writing
 
@@ -16,6 +17,7 @@ def describe_kb(folder: Path) -> dict[str, Any]:
     def describe(stored: StoredVersion) -> dict[str, Any]:
         manifest, history = stored.manifest, read_history(folder)
         settings, headings = stored.settings, sorted(stored.filled().attributes)
+        corrections = stored.corrections()
         return {
             "version": stored.version,
             "format": manifest["format_version"],
@@ -28,6 +30,8 @@ def describe_kb(folder: Path) -> dict[str, Any]:
             **asdict(settings),
             "shown": [heading for heading in headings if settings.shows(heading)],
             "hidden": [heading for heading in headings if not settings.shows(heading)],
+            "corrections": len(corrections),
+            "stranded_corrections": len(stranded(corrections, map_records(stored.files))),
             "keep": history.keep,
             "versions": [_describe_version(folder, each) for each in reversed(history.versions)],
         }

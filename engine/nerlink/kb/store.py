@@ -7,6 +7,7 @@ import numpy as np
 
 from nerlink.arrays import Array
 from nerlink.errors import InputError
+from nerlink.kb.corrections import CorrectionTable
 from nerlink.kb.directory import Directory
 from nerlink.kb.index.spellings import Spellings
 from nerlink.kb.index.vectors import VectorIndex, Vectors
@@ -118,6 +119,7 @@ class KnowledgeBase:
     settings: KbSettings = field(default_factory=KbSettings)
     directory: Directory | None = None
     """None in a KB that is only for training."""
+    corrections: CorrectionTable | None = None
     name: str = ""
     """What its linker calls it."""
 

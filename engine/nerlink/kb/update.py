@@ -1,5 +1,6 @@
 """Makes the next version of a KB from the current one, embedding only what changed."""
 
+import itertools
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
@@ -19,6 +20,7 @@ from nerlink.kb.build.losses import Allowance, given_up_columns, refusal
 from nerlink.kb.build.next_version import write_next_version
 from nerlink.kb.build.tables import TableWriter
 from nerlink.kb.build.workers import Workers
+from nerlink.kb.corrections import Correction
 from nerlink.kb.folder import StoredVersion, map_records, with_current
 from nerlink.kb.records import Records
 from nerlink.kb.settings import KbSettings, settings_of
@@ -44,6 +46,8 @@ class UpdateReport:
     """Of all attributes after the update, shown or not."""
     refusal: str
     """Why the update of a dry run would be refused, if it would."""
+    stranded: Sequence[Correction]
+    """The corrections whose entity it deletes. They are kept."""
 
 
 def update_kb(
@@ -83,7 +87,7 @@ def update_kb(
             forgotten = was.columns.keys() - settings.columns.keys()
             given_up = given_up_columns(was.columns, settings.columns) | forgotten
             reason = refusal(changes, filled, allow_deletes, given_up)
-        report = _report(old.version, changes, settings, sorted(changes.filled(filled).attributes), reason)
+        report = _report(old, changes, settings, sorted(changes.filled(filled).attributes), reason)
         if sync is None and upsert is None:
             _check_shown(folder, was, report)
         return old, changes, report
@@ -122,7 +126,7 @@ def _changes(
 
 
 def _report(
-    version: str, changes: Changes, settings: KbSettings, headings: Sequence[str], reason: str
+    old: StoredVersion, changes: Changes, settings: KbSettings, headings: Sequence[str], reason: str
 ) -> UpdateReport:
     def first(records: Records, rows: Array) -> list[Entity]:
         return [records[row] for row in rows[:_EXAMPLES].tolist()]
@@ -136,7 +140,12 @@ def _report(
     if reason:
         enough = changes.deleted if reason.startswith("delete") else "all"
         reason = f"this sync would {reason}. If this is meant, add --allow-deletes {enough}"
-    return UpdateReport(version, *counts, changes.unknown_ids, examples, settings, headings, reason)
+    corrections = old.corrections()
+    is_deleted = np.isin(changes.old.rows_of([each.entity for each in corrections]), changes.deleted_rows)
+    stranded = list(itertools.compress(corrections, is_deleted))
+    return UpdateReport(
+        old.version, *counts, changes.unknown_ids, examples, settings, headings, reason, stranded
+    )
 
 
 def _check_shown(folder: Path, was: KbSettings, report: UpdateReport) -> None:

@@ -1,14 +1,12 @@
 """Gives a KB other label counts, without indexing or embedding anything again."""
 
 import json
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
 from nerlink.kb.folder import LABELS, StoredVersion, map_records
 from nerlink.kb.labels import LabelCounts, labelled_priors
 from nerlink.kb.store import KnowledgeBase
-from nerlink.kb.versions.manifest import write_version_manifest
 from nerlink.kb.versions.writer import writing
 from nerlink.storage.array_files import ArrayFiles
 
@@ -24,16 +22,9 @@ def write_relabelled(stored: StoredVersion, labels: LabelCounts, out: Path, keep
     """As a new version of the KB `out`."""
     with writing(out, create=True) as writer:
         folder = writer.new_folder()
-        for name in stored.manifest["files"]:
-            if not name.startswith(f"{_LABELLED}."):
-                shutil.copyfile(stored.files.folder / name, folder / name)
+        stored.copy_files(folder, but=f"{_LABELLED}.")
         ArrayFiles(folder).append(_LABELLED, labelled_priors(labels, map_records(stored.files)))
         with (folder / LABELS).open("w", encoding="utf-8") as file:
             for (text, entity_id), count in labels.items():
                 print(json.dumps({"text": text, "entity": entity_id, "count": count}), file=file)
-        details = {
-            key: value
-            for key, value in stored.manifest.items()
-            if key not in ("kind", "format_version", "files")
-        }
-        writer.publish(folder, write_version_manifest(folder, **details), keep)
+        writer.publish(folder, stored.seal_copy(folder), keep)

@@ -11,9 +11,10 @@ from nerlink.corpora import read_corpus, scan_corpus
 from nerlink.errors import InputError
 from nerlink.formats.documents import Document
 from nerlink.formats.table_files import TABLE_KINDS, TableFile, TablePath
+from nerlink.kb.corrections import Correction, subjects_of
 from nerlink.kb.records import Records
 from nerlink_training.examples import is_one_mention
-from nerlink_training.tuning.pair_tables import read_pairs
+from nerlink_training.tuning.pair_tables import pair_of, read_pairs
 
 FEWEST_LINKS = 10
 # Dev takes the share of the documents that gives it this many links, within these bounds.
@@ -38,13 +39,17 @@ def read_labels(
     dev: TablePath | None,
     records: Records,
     *,
+    corrections: Sequence[Correction] = (),
     is_partial: bool = False,
     seed: int = 0,
 ) -> Labels:
     documents = [document for path in paths for document in _read(path, records)]
+    given_dev = _read(dev, records) if dev else []
+    documents += _as_pairs(corrections, documents + given_dev)
     ids = _ids(documents)
     unknown = list(itertools.compress(ids, records.rows_of(ids) < 0))
-    where, links = ", ".join(map(str, paths)), len(ids) - len(unknown)
+    sources = [*map(str, paths), *["the KB's corrections"] * bool(corrections)]
+    where, links = ", ".join(sources), len(ids) - len(unknown)
     if not links:
         example = f", such as {ids[0]!r}," if ids else ""
         raise InputError(f"{where}: no mention has an `entity`{example} that is an id in the KB")
@@ -57,7 +62,7 @@ def read_labels(
         documents = [part for each in documents for part in _parts(each, links // FEWEST_LINKS)]
     documents = _spread(documents, records, seed)
     if dev:
-        training, dev_documents = documents, _read(dev, records)
+        training, dev_documents = documents, given_dev
     else:
         share = min(max(_DEV_LINKS / links, _LEAST_DEV_SHARE), _MOST_DEV_SHARE)
         cut = len(documents) - math.ceil(share * len(documents))
@@ -89,6 +94,17 @@ def _read(path: TablePath, records: Records) -> list[Document]:
     if not _is_table(file := TableFile.of(path)):
         return [document for document in read_corpus(file.path) if document.text.strip()]
     return [_with_whole_number(document, records) for document in read_pairs(path)]
+
+
+def _as_pairs(corrections: Sequence[Correction], documents: Iterable[Document]) -> list[Document]:
+    """But for those that the files have too, which would otherwise be both learned from and judged by."""
+    known = set(subjects_of([each.text for each in pairs(documents)]))
+    subjects = subjects_of([each.text for each in corrections])
+    return [
+        pair_of(each.text, each.entity, f"correction {number}")
+        for number, (each, subject) in enumerate(zip(corrections, subjects, strict=True), 1)
+        if subject not in known
+    ]
 
 
 def _is_table(file: TableFile) -> bool:

@@ -12,6 +12,7 @@ from nerlink.kb.build.directory import write_values
 from nerlink.kb.build.indexing import train_index, vector_count, write_codes
 from nerlink.kb.build.tables import TableWriter
 from nerlink.kb.build.whole import seal_version
+from nerlink.kb.corrections import write_corrections
 from nerlink.kb.directory import VALUES
 from nerlink.kb.folder import StoredVersion
 from nerlink.kb.index.compressed import Codebook
@@ -67,6 +68,7 @@ def write_next_version(
         else:
             train_index(files, index)
     tables.finish(changes.filled(old.filled()))
+    write_corrections(files.folder, old.corrections())
     return seal_version(files, model, labels, settings, depth, *((trained_for, drift) if is_stable else ()))
 
 

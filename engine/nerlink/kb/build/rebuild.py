@@ -1,6 +1,7 @@
 """What a build takes over from the KB that is in its folder already, and what it may not take from it."""
 
 import contextlib
+import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,14 +9,19 @@ from pathlib import Path
 from nerlink.entities import Entity
 from nerlink.errors import InputError, LossError
 from nerlink.formats.columns import ALL, SHOW
+from nerlink.formats.files import listed
 from nerlink.kb.build.changes import changes_to_match
 from nerlink.kb.build.classing import KnownClasses
 from nerlink.kb.build.losses import given_up_columns, refusal
+from nerlink.kb.corrections import Correction
 from nerlink.kb.folder import StoredVersion, map_records
 from nerlink.kb.labels import LabelCounts
+from nerlink.kb.records import Records
 from nerlink.kb.settings import KbSettings
 from nerlink.kb.versions.history import History
 from nerlink.kb.versions.writer import Writer
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,29 @@ def inheritance(kb: Path, history: History, *, replace: bool) -> Inheritance:
             columns = columns | {SHOW: headings or []}
         return Inheritance(KbSettings({use: each for use, each in columns.items() if each}), {}, headings)
     return Inheritance()
+
+
+def inherited_corrections(writer: Writer, records: Records, *, replace: bool) -> list[Correction]:
+    """For a version of these `records`. In another list, an id may stand for another entity."""
+    for stored in _versions(writer.kb, writer.history, verify=False):
+        try:
+            corrections = stored.corrections()
+            return _of_same_names(corrections, map_records(stored.files), records) if replace else corrections
+        except (OSError, ValueError) as error:
+            log.warning("taking the corrections of an earlier version, if there is one: %s", error)
+    return []
+
+
+def _of_same_names(corrections: list[Correction], old: Records, new: Records) -> list[Correction]:
+    ids = [each.entity for each in corrections]
+    rows = zip(corrections, old.rows_of(ids).tolist(), new.rows_of(ids).tolist(), strict=True)
+    dropped = [each for each, was, now in rows if now >= 0 and (was < 0 or old[was].name != new[now].name)]
+    if dropped:
+        texts = listed([each.text for each in dropped], 5)
+        log.warning(
+            "these corrections stay with the old version, as their ids name other entities now: %s", texts
+        )
+    return sorted(set(corrections) - set(dropped), key=lambda each: each.text)
 
 
 def guarded(

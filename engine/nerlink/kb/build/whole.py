@@ -1,7 +1,8 @@
 """Builds a version of a KB from entities and a model."""
 
+import functools
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
@@ -14,12 +15,14 @@ from nerlink.kb.build.directory import write_values
 from nerlink.kb.build.indexing import train_index
 from nerlink.kb.build.layout import TOKENS
 from nerlink.kb.build.meaning import Depth
-from nerlink.kb.build.rebuild import guarded, inheritance
+from nerlink.kb.build.rebuild import guarded, inheritance, inherited_corrections
 from nerlink.kb.build.tables import TableWriter
 from nerlink.kb.build.workers import Workers
+from nerlink.kb.corrections import Correction, write_corrections
 from nerlink.kb.folder import LABELS, SPARSE_TOKENS, StoredVersion, map_records, with_current
 from nerlink.kb.index.vectors import ENTITY_INDEX, MEANING_INDEX, VectorIndex, Vectors, needs_lists
 from nerlink.kb.labels import LabelCounts
+from nerlink.kb.records import Records
 from nerlink.kb.settings import KbSettings, settings_of
 from nerlink.kb.store import EntityClasses, EntityTables, KnowledgeBase
 from nerlink.kb.versions.manifest import read_version_manifest, write_version_manifest
@@ -27,6 +30,9 @@ from nerlink.kb.versions.writer import Writer, writing
 from nerlink.model.model import Model
 from nerlink.storage.array_files import ArrayFiles
 from nerlink.storage.sparse_rows import write_sparse
+
+CorrectionsFor = Callable[[Records], Sequence[Correction]]
+"""Those of a version, which may depend on its records."""
 
 _EMBEDDED_AT_ONCE = 512
 _MOST_DENSE_ROWS = 2_000_000
@@ -63,7 +69,10 @@ def build_kb(
         if not replace:
             entities = guarded(writer, entities, settings, KnownClasses(model.settings.classes))
         labels = kept.labels if labels is None else labels
-        return _build_version(writer, entities, model, labels, settings, progress, workers, keep, meanings)
+        corrections = functools.partial(inherited_corrections, writer, replace=replace)
+        return _build_version(
+            writer, entities, model, labels, corrections, settings, progress, workers, keep, meanings
+        )
 
 
 def reembed_kb(
@@ -79,12 +88,14 @@ def reembed_kb(
     """Rebuild a KB for another model from its own records, in place unless `out` is given."""
     with writing(out or folder, create=out is not None) as writer:
         entities: Iterable[Entity]
-        entities, labels, settings = with_current(
-            folder, lambda stored: (map_records(stored.files), stored.labels(), stored.settings)
+        entities, labels, corrections, settings = with_current(
+            folder, lambda old: (map_records(old.files), old.labels(), old.corrections(), old.settings)
         )
         if out and not replace:
             entities = guarded(writer, entities, settings, KnownClasses(model.settings.classes))
-        return _build_version(writer, entities, model, labels, settings, progress, workers, keep)
+        return _build_version(
+            writer, entities, model, labels, lambda _: corrections, settings, progress, workers, keep
+        )
 
 
 def _build_version(
@@ -92,6 +103,7 @@ def _build_version(
     entities: Iterable[Entity],
     model: Model,
     labels: LabelCounts,
+    corrections: CorrectionsFor,
     settings: KbSettings,
     progress: bool,
     workers: int,
@@ -99,7 +111,9 @@ def _build_version(
     meanings: bool = True,
 ) -> KnowledgeBase:
     folder = writer.new_folder()
-    version = fill_version(folder, entities, model, labels, settings, progress, workers, meanings)
+    version = fill_version(
+        folder, entities, model, labels, settings, progress, workers, meanings, corrections
+    )
     manifest = read_version_manifest(folder, version, verify=False)
     kb = StoredVersion(writer.kb, ArrayFiles(folder), version, manifest).open(model)
     writer.publish(folder, version, keep)
@@ -115,12 +129,14 @@ def fill_version(
     progress: bool,
     workers: int,
     meanings: bool = True,
+    corrections: CorrectionsFor = lambda _: (),
 ) -> str:
     """Write a whole version into an empty folder. Returns its name."""
     with closing(Workers(model, workers)) as pool:
         tables = TableWriter(folder, pool, progress=progress)
         depth = tables.write_all(entities, KnownClasses(model.settings.classes), labels, meanings=meanings)
     write_values(tables.files, settings, np.arange(len(tables)))
+    write_corrections(folder, corrections(map_records(tables.files)))
     for names in (ENTITY_INDEX, MEANING_INDEX):
         train_index(tables.files, names)
     return seal_version(tables.files, model, labels, settings, depth)

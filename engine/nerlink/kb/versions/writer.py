@@ -32,7 +32,8 @@ from nerlink.storage.folders import MANIFEST, OlderFormatError, load_manifest, m
 _LOCK = ".nerlink-lock"
 _DRAFT_NAME = "draft-[0-9a-f]{32}"
 _OWN_FILE = re.compile(
-    r"(tables|classes|given|vectors|\w*index)\.([\w.]+\.npy|lists)|(entities|labels)\.jsonl|columns\.json"
+    r"(tables|classes|given|vectors|\w*index)\.([\w.]+\.npy|lists)"
+    r"|(entities|labels|corrections)\.jsonl|columns\.json"
 )
 
 
