@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nerlink.arrays import bounds_of, distinct, expand_ranges
+from nerlink.arrays import bounds_of, expand_ranges
 from nerlink.kb.corrections import NEVER, CorrectionTable
 from nerlink.kb.store import SURE_CLASS
 from nerlink.model.encoded import EncodedText
-from nerlink.model.spans import ADDRESS
+from nerlink.model.spans import addresses_in
 from nerlink.pipeline.setting import Setting
 from nerlink.pipeline.stages import link_texts
 from nerlink.pipeline.texts import Spans
@@ -104,13 +104,13 @@ class _Corrector:
         """Word for word, never inside a code or an address, and not across more punctuation than it has."""
         table, words = self.table, Words.of(texts)
         offsets = bounds_of([len(text) + 1 for text in texts])[words.owners]
-        addresses = np.array([each.span() for each in ADDRESS.finditer("\t".join(texts))], int).reshape(-1, 2)
+        avoided = np.array(addresses_in("\t".join(texts)), int).reshape(-1, 2)
         is_address = np.zeros(len(words), bool)
-        is_address[expand_ranges(*(words.starts + offsets).searchsorted(addresses.T))[1]] = True
+        is_address[expand_ranges(*(words.starts + offsets).searchsorted(avoided.T))[1]] = True
         may_cut = np.append((words.gaps[:-1] > HYPHEN) | ~words.in_code, True)
         starts, pauses = np.flatnonzero(may_cut[:-1] & ~is_address), bounds_of(words.gaps >= PAUSE)
         hits: list[list[_Hit]] = [[] for _ in texts]
-        for size in distinct(table.word_counts[table.word_counts <= _MOST_WORDS]).tolist():
+        for size in np.unique(table.word_counts[table.word_counts <= _MOST_WORDS]).tolist():
             first = starts[starts + size <= words.bounds[words.owners[starts] + 1]]
             places, numbers = table.find(words.keys(first, first + size))
             first = first[places]
