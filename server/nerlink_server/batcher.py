@@ -11,10 +11,11 @@ from nerlink.linker import Linker
 from nerlink_client.protocol import Reason
 from nerlink_server.exchange import Exchange, Lookup
 from nerlink_server.failures import ENCODER_DOWN, Failure, failure_of
-from nerlink_server.lane_messages import Abandon, Answer, Batch, Done, LaneKind, Needs
+from nerlink_server.lane_messages import Abandon, Answer, Batch, Done, KbVersions, LaneKind, Needs
 from nerlink_server.memory_budget import Hold
 from nerlink_server.metrics import Metrics
 from nerlink_server.records import RequestRecord
+from nerlink_server.settings import ServerSettings
 from nerlink_server.troubles import Troubles
 from nerlink_server.turns import Turns
 from nerlink_server.worker import LaneEnd, Worker, kb_versions
@@ -59,15 +60,18 @@ class _Suspects:
 class Batcher:
     """A free lane takes whatever is waiting, so batches grow with load and an idle server adds no wait."""
 
-    def __init__(self, linker: Linker, batch_tokens: int, troubles: Troubles, metrics: Metrics) -> None:
+    def __init__(
+        self, linker: Linker, settings: ServerSettings, troubles: Troubles, metrics: Metrics
+    ) -> None:
         self._linker = linker
-        self._batch_bytes = _BYTES_A_TOKEN * batch_tokens
+        self._batch_bytes = _BYTES_A_TOKEN * settings.capacity_on(linker.info.device).batch_tokens
+        self._shares_device = settings.shares_encoder_on(linker.info.device)
         self._troubles = troubles
         self._metrics = metrics
         self._waiting: dict[LaneKind, Turns[_Request]] = {kind: Turns() for kind in get_args(LaneKind)}
         self._lanes: dict[LaneKind, list[LaneEnd]] = {kind: [] for kind in get_args(LaneKind)}
         self._batch_of_lane: dict[LaneEnd, list[_Request]] = {}
-        self._versions_of_worker: dict[Worker, dict[str, str]] = {}
+        self._versions_of_worker: dict[Worker, KbVersions] = {}
         self._suspects = _Suspects()
         troubles.on_begin.append(self._fail_all)
 
@@ -106,6 +110,7 @@ class Batcher:
     def add(self, worker: Worker) -> None:
         self._versions_of_worker[worker] = {}
         for lane in worker.lanes:
+            lane.kbs = {}
             self._lanes[lane.kind].append(lane)
             self._hand_out(lane.kind)
 
@@ -140,7 +145,7 @@ class Batcher:
 
     def spread_kb_versions(self) -> None:
         """An idle worker takes a new version too, while its files are sure to be there."""
-        versions = kb_versions(self._linker)
+        versions = kb_versions(self._linker.kbs, self._shares_device)
         for lane in self._lanes["lookup"]:
             is_behind = lane.worker.process and self._versions_of_worker[lane.worker] != versions
             if is_behind and lane not in self._batch_of_lane:
@@ -156,19 +161,19 @@ class Batcher:
                 self._send(lane, batch)
 
     def _send(self, lane: LaneEnd, batch: list[_Request]) -> None:
-        versions = kb_versions(self._linker)
+        versions = kb_versions(kbs := self._linker.kbs, self._shares_device)
         try:
             lane.send(Batch([(each.work, each.hold.size) for each in batch], versions))
         except Exception as error:
             _settle(batch, failure_of(error))
             return
-        lane.last_heard = time.monotonic()
+        lane.kbs, lane.last_heard = kbs, time.monotonic()
         self._batch_of_lane[lane], self._versions_of_worker[lane.worker] = batch, versions
         for request in batch:
             request.lane = lane
 
     def _take_back(self, lane: LaneEnd) -> list[_Request]:
-        batch = self._batch_of_lane.pop(lane, [])
+        batch, lane.kbs = self._batch_of_lane.pop(lane, []), {}
         for request in batch:
             request.lane = None
         return batch

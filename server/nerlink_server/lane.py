@@ -1,9 +1,10 @@
 """A thread of a worker, which takes one batch at a time from the front and does all of its work."""
 
 import copy
+import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
-from typing import TypeVar, cast
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar, cast
 
 from nerlink.errors import NerlinkError
 from nerlink.linker import Linker
@@ -20,6 +21,7 @@ from nerlink_server.lane_messages import (
     Channel,
     Done,
     Encode,
+    KbVersions,
     LaneKind,
     Needs,
     Progress,
@@ -31,7 +33,7 @@ from nerlink_server.machine import give_back_memory
 from nerlink_server.memory_budget import working_bytes
 from nerlink_server.settings import ServerSettings
 
-LinkerOf = Callable[[Mapping[str, str]], Linker]
+LinkerOf = Callable[[KbVersions], Linker]
 """Gives a linker with these versions of the KBs."""
 _T = TypeVar("_T")
 
@@ -44,6 +46,13 @@ _PROGRESS_SECONDS = 0.05
 # So many texts failing in a row put the encoder itself in doubt, as after a fault of the GPU.
 _FAILURES_BEFORE_PROBE = 3
 _PROBE_PAUSE_SECONDS = 1
+
+_this_thread = threading.local()
+
+
+def ask_front(order: object) -> Any:
+    """For what the engine calls while a lane links: have the process that owns the device do this."""
+    return _this_thread.lane.ask_front(order)
 
 
 class Lane:
@@ -61,8 +70,9 @@ class Lane:
         self._last_progress = 0.0
         self._is_abandoned = False
 
-    def run(self, warm_up_on: Mapping[str, str] | None) -> None:
+    def run(self, warm_up_on: KbVersions | None) -> None:
         """Until the front closes the channel. One lane of a worker warms it up, on the given versions."""
+        _this_thread.lane = self
         try:
             if warm_up_on is not None:
                 self._probe_until_sound(warm_up_on)
@@ -129,20 +139,21 @@ class Lane:
 
     def _encode(self, linker: Linker, windows: Sequence[Window]) -> list[EncodedWindow]:
         started = time.perf_counter()
-        encoded = self._encode_in_front(windows) if self._shares_encoder else linker.encode(windows)
+        encoded: list[EncodedWindow]
+        encoded = self.ask_front(Encode(windows)) if self._shares_encoder else linker.encode(windows)
         if self._kind == "large":
             # A view would keep its whole batch alive, in memory that ONNX Runtime never gives back.
             encoded = copy.deepcopy(encoded)
         self._encodings.append((len(windows), sum(map(len, windows)), time.perf_counter() - started))
         return encoded
 
-    def _encode_in_front(self, windows: Sequence[Window]) -> list[EncodedWindow]:
-        self._tell(Encode(windows))
+    def ask_front(self, order: object) -> Any:
+        self._tell(order)
         while isinstance(reply := self._channel.receive(), Abandon):
             self._is_abandoned = True
         if reply is None:
-            raise NerlinkError("the shared encoder failed")
-        return cast("list[EncodedWindow]", reply)
+            raise NerlinkError("the shared device failed")
+        return reply
 
     def _checkpoint(self) -> None:
         """Tell the front that the work goes on, and end it if nobody waits for it any more."""
@@ -159,12 +170,12 @@ class Lane:
         except ConnectionError:
             raise InterruptedBatchError from None
 
-    def _probe_until_sound(self, kb_versions: Mapping[str, str]) -> None:
+    def _probe_until_sound(self, kb_versions: KbVersions) -> None:
         while broken := self._probe(kb_versions):
             self._channel.send(broken)
             time.sleep(_PROBE_PAUSE_SECONDS)
 
-    def _probe(self, kb_versions: Mapping[str, str]) -> Broken | None:
+    def _probe(self, kb_versions: KbVersions) -> Broken | None:
         try:
             linker = self._linker_of(kb_versions)
             # With a span, as every model can link one and it is sure to reach the index and the ranker.

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
+from nerlink.arrays import Array
 from nerlink.model.windows import Window
 from nerlink_server.exchange import Exchange, Lookup
 from nerlink_server.failures import Failure
@@ -16,6 +17,15 @@ LaneKind = Literal["short", "large", "lookup"]
 """Short requests are linked in batches. A large one takes seconds, so it must not sit in front of them."""
 
 LENGTH = struct.Struct("!Q")
+
+
+class KbVersion(NamedTuple):
+    version: str
+    shared_indexes: tuple[str, ...] = ()
+    """The fields of the KB whose indexes the front searches."""
+
+
+KbVersions = Mapping[str, KbVersion]
 
 
 class Answer(NamedTuple):
@@ -35,7 +45,7 @@ class Needs(NamedTuple):
 class Batch(NamedTuple):
     requests: Sequence[tuple[Exchange | Lookup, int]]
     """Each with the memory that is set aside for it."""
-    kb_versions: Mapping[str, str]
+    kb_versions: KbVersions
     """Those of the front, so that all workers change versions at one moment."""
 
 
@@ -61,6 +71,15 @@ class Encode(NamedTuple):
     """For the shared encoder. The reply is a list of encodings, or None if that failed."""
 
     windows: Sequence[Window]
+
+
+class Search(NamedTuple):
+    """For a shared index. The reply is the scores and the rows, or None if that failed."""
+
+    kb: str
+    field: str
+    queries: Array
+    most: int
 
 
 class Ready:

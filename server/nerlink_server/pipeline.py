@@ -47,7 +47,7 @@ class Pipeline:
         """Each is told of every request that ends."""
         if logger.isEnabledFor(logging.DEBUG):
             self.observers.append(log_request)
-        self.batcher = Batcher(linker, capacity.batch_tokens, self.troubles, self.metrics)
+        self.batcher = Batcher(linker, settings, self.troubles, self.metrics)
         self.workers = Workers(linker, settings, self.batcher, self.troubles, self.metrics)
         # Of what is set aside, only answers lie in this process, unless the worker is in it too.
         most_here = 2 * MAX_ANSWER_BYTES if settings.workers > 1 else sys.maxsize

@@ -1,13 +1,16 @@
-"""The encoder in the front process, which owns the device and batches the windows of all workers."""
+"""The front process owns the device, and batches the windows and the queries of all workers for it."""
 
 import asyncio
 import threading
 import time
-from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from nerlink.arrays import Array
 from nerlink.linker import Linker
 from nerlink.model.windows import Window
 from nerlink_server.lane_messages import framed
@@ -19,8 +22,12 @@ _IDLE_EXIT_SECONDS = 0.05
 
 
 class _Order(NamedTuple):
-    windows: Sequence[Window]
-    tokens: int
+    kind: Hashable
+    """Orders of one kind can share a batch."""
+    run: Callable[[Sequence[Any]], Sequence[object]]
+    """From the inputs of a batch's orders to their replies."""
+    inputs: Any
+    size: int
     reply: Callable[[bytes], None]
 
 
@@ -32,7 +39,7 @@ class SharedEncoder:
         self._batch_tokens = capacity.batch_tokens
         self._metrics = metrics
         self._loop = asyncio.get_running_loop()
-        self._orders: deque[_Order] = deque()
+        self._orders: list[_Order] = []
         self._changed = threading.Condition()
         self._is_closed = False
         self._threads = [
@@ -47,9 +54,10 @@ class SharedEncoder:
         return len(self._orders)
 
     def encode(self, windows: Sequence[Window], reply: Callable[[bytes], None]) -> None:
-        with self._changed:
-            self._orders.append(_Order(windows, sum(map(len, windows)), reply))
-            self._changed.notify()
+        self._add(_Order("windows", self._encode_all, windows, sum(map(len, windows)), reply))
+
+    def search(self, index: Any, queries: Array, most: int, reply: Callable[[bytes], None]) -> None:
+        self._add(_Order((id(index), most), partial(_search_all, index, most), queries, len(queries), reply))
 
     def close(self) -> None:
         with self._changed:
@@ -58,36 +66,55 @@ class SharedEncoder:
         for thread in self._threads:
             thread.join(_IDLE_EXIT_SECONDS)
 
+    def _add(self, order: _Order) -> None:
+        with self._changed:
+            self._orders.append(order)
+            self._changed.notify()
+
     def _work(self) -> None:
-        while orders := self._take():
-            self._run(orders)
+        while not self._is_closed:
+            self._run(self._take())
 
     def _take(self) -> list[_Order]:
         with self._changed:
             self._changed.wait_for(lambda: self._orders or self._is_closed)
-            orders: list[_Order] = []
-            room = self._batch_tokens
-            while self._orders and not self._is_closed and (not orders or self._orders[0].tokens <= room):
-                orders.append(self._orders.popleft())
-                room -= orders[-1].tokens
-            return orders
+            taken: list[_Order] = []
+            left, room = [], self._batch_tokens
+            for order in self._orders:
+                if not taken or (order.kind == taken[0].kind and order.size <= room):
+                    taken.append(order)
+                    room -= order.size
+                else:
+                    left.append(order)
+            self._orders = left
+            return taken
 
     def _run(self, orders: Sequence[_Order]) -> None:
-        windows, started = [window for order in orders for window in order.windows], time.perf_counter()
         try:
-            encoded = iter(self._linker.encode(windows))
+            replies = orders[0].run([order.inputs for order in orders]) if orders else []
         except Exception as error:
             if len(orders) == 1:
-                logger.warning("the shared encoder failed on a batch", extra=where_raised(error))
+                logger.warning("the shared device failed on a batch", extra=where_raised(error))
                 self._reply(orders[0], None)
             else:  # no lane pays for another's text
                 for order in orders:
                     self._run([order])
             return
+        for order, reply in zip(orders, replies, strict=True):
+            self._reply(order, reply)
+
+    def _encode_all(self, parts: Sequence[Sequence[Window]]) -> Sequence[object]:
+        windows, started = [window for part in parts for window in part], time.perf_counter()
+        encoded = iter(self._linker.encode(windows))
         self._metrics.observe_batch(len(windows), sum(map(len, windows)), time.perf_counter() - started)
-        for order in orders:
-            self._reply(order, [next(encoded) for _ in order.windows])
+        return [[next(encoded) for _ in part] for part in parts]
 
     def _reply(self, order: _Order, message: object) -> None:
         with suppress(RuntimeError):  # the loop has closed
             self._loop.call_soon_threadsafe(order.reply, framed(message))
+
+
+def _search_all(index: Any, most: int, parts: Sequence[Array]) -> Sequence[object]:
+    scores, rows = index.search(np.concatenate(parts), most)
+    edges = np.cumsum([len(part) for part in parts[:-1]], dtype=int)
+    return list(zip(np.split(scores, edges), np.split(rows, edges), strict=True))

@@ -17,9 +17,10 @@ from threadpoolctl import ThreadpoolController
 
 from nerlink.cores import usable_cores
 from nerlink.errors import NerlinkError
+from nerlink.kb.store import KnowledgeBase
 from nerlink.linker import Linker
 from nerlink_server.lane import Lane
-from nerlink_server.lane_messages import LENGTH, Channel, LaneKind, framed
+from nerlink_server.lane_messages import LENGTH, Channel, KbVersion, KbVersions, LaneKind, framed
 from nerlink_server.logs import log_format_in_use
 from nerlink_server.settings import ServerSettings
 from nerlink_server.worker_process import Recipe
@@ -37,6 +38,8 @@ class LaneEnd(asyncio.Protocol):
         self.worker = worker
         self.kind = kind
         self.last_heard = time.monotonic()
+        self.kbs: Mapping[str, KnowledgeBase] = {}
+        """The versions that it is working with, whose shared indexes it may still search."""
         self._on_message = on_message
         self._received = bytearray()
 
@@ -94,14 +97,16 @@ class Worker:
             lane = LaneEnd(self, kind, on_message)
             await loop.connect_accepted_socket(lambda lane=lane: lane, ours)  # type: ignore[misc]
             self.lanes.append(lane)
+        self.lanes[0].kbs = linker.kbs
+        versions = kb_versions(self.lanes[0].kbs, settings.shares_encoder_on(device))
         if settings.workers > 1:
-            self._start_process(recipe_of(linker, settings), kb_versions(linker), lanes)
+            self._start_process(recipe_of(linker, settings), versions, lanes)
             return
 
         def run(kind: LaneKind, theirs: socket.socket, is_first: bool) -> None:
             libraries.limit(limits=1, user_api="openmp")  # holds for this thread alone
             lane = Lane(kind, Channel(theirs), lambda _: linker, settings, device)
-            lane.run(kb_versions(linker) if is_first else None)
+            lane.run(versions if is_first else None)
 
         for number, each in enumerate(lanes):
             thread = threading.Thread(target=run, args=(*each, number == 0), name="nerlink-lane", daemon=True)
@@ -126,7 +131,7 @@ class Worker:
                 self.process.wait(_PROCESS_EXIT_SECONDS)
 
     def _start_process(
-        self, recipe: Recipe, versions: Mapping[str, str], lanes: Sequence[tuple[LaneKind, socket.socket]]
+        self, recipe: Recipe, versions: KbVersions, lanes: Sequence[tuple[LaneKind, socket.socket]]
     ) -> None:
         descriptors = [(kind, theirs.fileno()) for kind, theirs in lanes]
         try:
@@ -147,8 +152,14 @@ class Worker:
             pipe.write(orders)
 
 
-def kb_versions(linker: Linker) -> dict[str, str]:
-    return {name: kb.version for name, kb in linker.kbs.items()}
+def kb_versions(kbs: Mapping[str, KnowledgeBase], shares_device: bool) -> KbVersions:
+    """An exact index is the kind that a GPU holds."""
+
+    def shared(kb: KnowledgeBase) -> tuple[str, ...]:
+        indexes = {"index": kb.index, "meaning_index": kb.meaning_index}
+        return tuple(field for field, each in indexes.items() if each.is_exact and each.index.ntotal)
+
+    return {name: KbVersion(kb.version, shared(kb) if shares_device else ()) for name, kb in kbs.items()}
 
 
 def recipe_of(linker: Linker, settings: ServerSettings) -> Recipe:

@@ -9,11 +9,14 @@ import socket
 import sys
 import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
+from nerlink.arrays import Array
 from nerlink.errors import NerlinkError
 from nerlink.kb.folder import StoredVersion
+from nerlink.kb.index.vectors import VectorIndex
 from nerlink.kb.starter import starter_kb
 from nerlink.kb.store import KnowledgeBase
 from nerlink.kb.versions.history import Version
@@ -21,8 +24,8 @@ from nerlink.linker import CandidateSetMaker, Linker
 from nerlink.model.folder import load_model
 from nerlink.model.model import Model
 from nerlink.options import LinkOptions
-from nerlink_server.lane import Lane
-from nerlink_server.lane_messages import Channel, LaneKind
+from nerlink_server.lane import Lane, ask_front
+from nerlink_server.lane_messages import Channel, KbVersion, KbVersions, LaneKind, Search
 from nerlink_server.logs import logging_to_stderr
 from nerlink_server.settings import ServerSettings
 
@@ -47,23 +50,35 @@ class Recipe:
     set_makers: Mapping[str, CandidateSetMaker]
 
 
+@dataclass(frozen=True)
+class _SharedIndex:
+    """Has `search` as a FAISS index does."""
+
+    kb: str
+    field: str
+    ntotal: int
+
+    def search(self, queries: Array, count: int) -> Any:
+        return ask_front(Search(self.kb, self.field, queries, count))
+
+
 class _Linkers:
     """Opens the versions of the KBs that the front has verified. All workers map the same files."""
 
     def __init__(self, recipe: Recipe) -> None:
         self._recipe = recipe
         self._model: Model | None = None
-        self._versions: Mapping[str, str] = {}
+        self._versions: KbVersions = {}
         self._linker: Linker | None = None
         self._opening = threading.Lock()
 
-    def __call__(self, versions: Mapping[str, str]) -> Linker:
+    def __call__(self, versions: KbVersions) -> Linker:
         with self._opening:
             if self._linker is None or versions != self._versions:
                 self._linker, self._versions = self._open(versions), versions
             return self._linker
 
-    def _open(self, versions: Mapping[str, str]) -> Linker:
+    def _open(self, versions: KbVersions) -> Linker:
         recipe = self._recipe
         model = self._model = self._model or self._load_model()
         kbs = {name: self._kb(name, version, model) for name, version in versions.items()}
@@ -82,9 +97,17 @@ class _Linkers:
         gc.freeze()  # each full collection would go through all that has been imported
         return model
 
-    def _kb(self, name: str, version: str, model: Model) -> KnowledgeBase:
-        if self._linker is not None and self._versions[name] == version:
+    def _kb(self, name: str, wanted: KbVersion, model: Model) -> KnowledgeBase:
+        if self._linker is not None and self._versions[name] == wanted:
             return self._linker.kbs[name]
+        kb = self._open_kb(name, wanted.version, model)
+        shared: dict[str, Any] = {
+            field: VectorIndex(_SharedIndex(name, field, getattr(kb, field).index.ntotal))
+            for field in wanted.shared_indexes
+        }
+        return replace(kb, **shared)
+
+    def _open_kb(self, name: str, version: str, model: Model) -> KnowledgeBase:
         if folder := self._recipe.kb_folders.get(name):
             return StoredVersion.of(folder, Version(version=version, created=""), verify=False).open(model)
         if (kb := starter_kb(model)).version != version:

@@ -9,7 +9,7 @@ from threadpoolctl import ThreadpoolController
 from nerlink.errors import NerlinkError
 from nerlink.linker import Linker
 from nerlink_server.batcher import Batcher
-from nerlink_server.lane_messages import Broken, Done, Encode, Progress, Ready
+from nerlink_server.lane_messages import Broken, Done, Encode, Progress, Ready, Search
 from nerlink_server.logs import logger
 from nerlink_server.metrics import Metrics
 from nerlink_server.settings import ServerSettings
@@ -119,6 +119,8 @@ class Workers:
                 self._batcher.report_memory(lane, memory)
             case Encode(windows) if self.encoder:
                 self.encoder.encode(windows, lane.send_framed)
+            case Search(kb, field, queries, most) if self.encoder:
+                self.encoder.search(getattr(lane.kbs[kb], field).index, queries, most, lane.send_framed)
             case Ready():
                 self._on_ready(lane)
             case Broken() if lane.worker.is_ready:

@@ -57,14 +57,16 @@ def gate(owner, shared, monkeypatch):
     gate.open()
 
 
-def test_workers_give_the_linkers_answers(shared, owner, assert_same_mentions):
+def test_workers_give_the_linkers_answers(shared, owner, assert_same_mentions, monkeypatch):
+    searches, search = [], shared.pipeline.workers.encoder.search
+    monkeypatch.setattr(shared.pipeline.workers.encoder, "search", lambda *a: searches.append(search(*a)))
     texts = [*TEXTS, TEXTS[0] * 300]
     with Client(shared.target) as client, BackgroundServer(owner) as alone, Client(alone.target) as other:
         for result, expected in zip(client.link_many(texts), other.link_many(texts), strict=True):
             assert result.mentions
             assert_same_mentions(result.mentions, expected.mentions)
     samples = scrape(shared)
-    assert samples["workers"] == 2
+    assert searches and samples["workers"] == 2
     assert samples["process_cpu_seconds_total"] > sum(os.times()[:2])
 
 

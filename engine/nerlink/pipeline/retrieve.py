@@ -93,7 +93,7 @@ def _searches(setting: Setting, group: Group, struct: Struct, meanings: Array | 
     if not setting.keeps_to_tables:
         run("find_doubtful", setting.struct, struct, in_doubt := np.empty(len(group), bool))
         index = setting.outside.index or kb.index
-        if len(asked := (mentions.are_names if index.is_exact else in_doubt).nonzero()[0]):
+        if len(asked := (mentions.are_names if index.is_small else in_doubt).nonzero()[0]):
             neighbours = np.full((len(group), lib.NEIGHBOURS), -1)
             neighbours[asked] = index.nearest(
                 mentions.vectors[asked], lib.NEIGHBOURS, groups=mentions.passages[asked]

@@ -1,27 +1,34 @@
-"""Puts a FAISS index on the GPU, where its kind allows."""
+"""Exact search on a GPU."""
 
 import threading
 import weakref
-from typing import Any
+from collections.abc import Iterable
 
 import faiss
 
 from nerlink.arrays import Array
 
+# Four million entities in float16. An update holds two versions, and an index that grows copies itself.
+_MOST_BYTES = 2**31
 # FAISS would set aside 1.5 GB for each index, and pin 256 MB of the host's memory.
-_SCRATCH_BYTES = 64 * 2**20
+_SCRATCH_BYTES = 256 * 2**20
 _copies: "weakref.WeakSet[GpuIndex]" = weakref.WeakSet()
 
 
 class GpuIndex:
-    """A copy of a flat index on the first GPU. It is for searching, by any number of threads."""
+    """Vectors in float16 on the first GPU. It is for searching, by any number of threads."""
 
-    def __init__(self, index: Any) -> None:
+    def __init__(self, width: int, blocks: Iterable[Array]) -> None:
         # Resources serve one thread at a time. An index with its own can be made or freed beside another.
         self._resources = faiss.StandardGpuResources()
         self._resources.setTempMemory(_SCRATCH_BYTES)
         self._resources.setPinnedMemory(0)
-        self._index = faiss.index_cpu_to_gpu(self._resources, 0, index)
+        config = faiss.GpuIndexFlatConfig()
+        config.useFloat16 = True
+        self._index = faiss.GpuIndexFlatIP(self._resources, width, config)
+        for block in blocks:
+            self._index.add(block)
+        self.ntotal: int = self._index.ntotal
         self._searching = threading.Lock()
         _copies.add(self)
 
@@ -31,11 +38,9 @@ class GpuIndex:
         return scores, positions
 
 
-def index_on(device: str, index: Any) -> Any:
-    """What to search in place of `index`. FAISS has no GPU form of fast-scan lists, so those stay."""
-    if device == "cuda" and isinstance(index, faiss.IndexFlat) and index.ntotal and faiss.get_num_gpus():
-        return GpuIndex(index)
-    return index
+def fits_on(device: str, count: int, width: int) -> bool:
+    """Whether so many vectors go to a GPU."""
+    return device == "cuda" and 0 < 2 * count * width <= _MOST_BYTES and faiss.get_num_gpus() > 0
 
 
 def gpu_index_count() -> int:

@@ -12,7 +12,7 @@ import numpy as np
 
 from nerlink.arrays import Array, ranks_in_groups
 from nerlink.kb.index.compressed import Codebook, Codes, sample_size
-from nerlink.kb.index.devices import index_on
+from nerlink.kb.index.devices import GpuIndex, fits_on
 from nerlink.kernels import Struct, run
 from nerlink.storage.array_files import BLOCK_ROWS, ArrayFiles
 
@@ -123,6 +123,11 @@ class VectorIndex:
         return self.vectors is None
 
     @property
+    def is_small(self) -> bool:
+        """Whether a search is cheap on any device."""
+        return not needs_lists(self.index.ntotal)
+
+    @property
     def effort(self) -> Effort:
         """What a compressed index needs to find 9 in 10 of the nearest, by benchmarks/scale.py."""
         return Effort(round(6 * self.index.nlist**0.5), 256)
@@ -184,13 +189,12 @@ def _distinct(queries: Array, groups: Array) -> tuple[Array, Array]:
 
 def open_index(files: ArrayFiles, names: IndexNames, device: str = "cpu") -> VectorIndex:
     vectors = files.map(names.vectors, Vectors)
-    if needs_lists(len(vectors)):
-        return _mapped_index(files, names, vectors)
-    if device == "cpu" or not len(vectors):
-        return VectorIndex.of(vectors)
-    flat = faiss.IndexFlatIP(vectors.codes.shape[1])
-    flat.add(vectors[:])
-    return VectorIndex(index_on(device, flat))
+    count, width = vectors.codes.shape
+    if fits_on(device, count, width):
+        return VectorIndex(
+            GpuIndex(width, (vectors[at : at + BLOCK_ROWS] for at in range(0, count, BLOCK_ROWS)))
+        )
+    return _mapped_index(files, names, vectors) if needs_lists(count) else VectorIndex.of(vectors)
 
 
 def sampled_rows(entity_count: int) -> Array:
