@@ -5,7 +5,6 @@ import logging
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import ray
@@ -86,7 +85,7 @@ class _Worker:
         # A failure is returned, as Ray would bury its message in tracebacks.
         try:
             self._linker = self._linker or self._load()
-            documents = link_part(self._task, self._linker, name, Path(path), [Row(*each) for each in rows])
+            documents = link_part(self._task, self._linker, name, path, [Row(*each) for each in rows])
         except Exception as error:
             cause = error if isinstance(error, NerlinkError | OSError) else repr(error)
             return {"documents": 0, "failure": f"a worker failed: {cause}"}

@@ -1,5 +1,6 @@
 """The output folder. A part's file appears whole or not at all, so it is also the mark that it is done."""
 
+import io
 import itertools
 import json
 import os
@@ -7,6 +8,7 @@ import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
@@ -14,6 +16,7 @@ import pyarrow
 import pyarrow.parquet
 
 from nerlink.errors import InputError
+from nerlink.storage.urls import Place, Url
 from nerlink_bulk.schema import DOCUMENTS
 from nerlink_bulk.sources import Source
 
@@ -25,11 +28,11 @@ Record = dict[str, Any]
 
 @dataclass(frozen=True)
 class Output:
-    folder: Path
+    folder: Place
     format: Literal["jsonl", "parquet"] = "jsonl"
 
     @property
-    def rejected_folder(self) -> Path:
+    def rejected_folder(self) -> Place:
         return self.folder / _REJECTED
 
     def begin(self, settings: Mapping[str, Any], sources: Sequence[Source]) -> None:
@@ -40,7 +43,7 @@ class Output:
         if (self.folder / _SETTINGS).exists():
             self._check_settings(wanted)
             self._check_parts(sources)
-        elif any(not path.name.startswith(".") for path in self.folder.glob("*")):
+        elif any(not name.startswith(".") for name in _names_in(self.folder, "*")):
             raise InputError(f"{self.folder} holds other files; choose a new or empty folder")
         else:
             with self._written(self.folder / _SETTINGS) as file:
@@ -48,15 +51,15 @@ class Output:
 
     def clear_marks(self) -> None:
         """Those of success, and those that killed workers left."""
-        for path in [self.folder / _SUCCESS, *self.folder.glob(f"{_UNFINISHED}*")]:
-            path.unlink(missing_ok=True)
+        for name in [_SUCCESS, *_names_in(self.folder, f"{_UNFINISHED}*")]:
+            (self.folder / name).unlink(missing_ok=True)
 
     @contextmanager
     def attempt(self, part: str) -> Iterator[int]:
         """Gives how many workers of this run have died with `part`: their marks outlive them."""
         marks = (self.folder / f"{_UNFINISHED}{part}.{number}" for number in itertools.count())
         deaths, mark = next((number, mark) for number, mark in enumerate(marks) if not mark.exists())
-        mark.touch()
+        mark.write_bytes(b"")
         try:
             yield deaths
         finally:
@@ -81,15 +84,15 @@ class Output:
 
     def finish(self) -> None:
         self.clear_marks()
-        (self.folder / _SUCCESS).touch()
+        (self.folder / _SUCCESS).write_bytes(b"")
 
     def rejected(self) -> Iterator[Record]:
         """Of this run and of earlier ones."""
-        for path in sorted(self.rejected_folder.glob("*.jsonl")):
-            with path.open("rb") as file:
+        for name in _names_in(self.rejected_folder, "*.jsonl"):
+            with (self.rejected_folder / name).open("rb") as file:
                 yield from map(json.loads, file)
 
-    def _path(self, part: str) -> Path:
+    def _path(self, part: str) -> Place:
         return self.folder / f"{part}.{self.format}"
 
     def _check_settings(self, wanted: Record) -> None:
@@ -105,8 +108,11 @@ class Output:
                 )
 
     def _check_parts(self, sources: Sequence[Source]) -> None:
-        parts = [*self.folder.glob(f"[!._]*.{self.format}"), *self.rejected_folder.glob("*.jsonl")]
-        keys = {path.name.rpartition("-")[0] for path in parts}
+        parts = [
+            *_names_in(self.folder, f"[!._]*.{self.format}"),
+            *_names_in(self.rejected_folder, "*.jsonl"),
+        ]
+        keys = {name.rpartition("-")[0] for name in parts}
         if stale := sorted(keys - {source.key for source in sources}):
             raise InputError(
                 f"{self.folder} holds parts of an input that has changed, has moved or was not given; "
@@ -114,9 +120,13 @@ class Output:
             )
 
     @contextmanager
-    def _written(self, path: Path) -> Iterator[BinaryIO]:
+    def _written(self, path: Place) -> Iterator[BinaryIO]:
+        if isinstance(path, Url):
+            yield (content := io.BytesIO())
+            path.write_bytes(content.getvalue())
+            return
         path.parent.mkdir(parents=True, exist_ok=True)
-        aside = self.folder / f"{_UNFINISHED}{uuid.uuid4().hex}"
+        aside = Path(str(self.folder), f"{_UNFINISHED}{uuid.uuid4().hex}")
         try:
             with aside.open("wb") as file:
                 yield file
@@ -125,3 +135,11 @@ class Output:
             aside.replace(path)
         finally:
             aside.unlink(missing_ok=True)
+
+
+def _names_in(folder: Place, pattern: str) -> list[str]:
+    if isinstance(folder, Url):
+        names = {path.partition("/")[0] for path in folder.files()}
+    else:
+        names = {path.name for path in folder.glob("*")}
+    return sorted(name for name in names if fnmatchcase(name, pattern))

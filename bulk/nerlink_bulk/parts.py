@@ -1,16 +1,15 @@
 """Links one part and writes it. Nothing here knows Ray."""
 
-import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 from typing import Any
 
 from nerlink.errors import InputError, NerlinkError
 from nerlink.formats.items import Item, item_of_line
 from nerlink.linker import Linker
-from nerlink.options import LinkOptions
+from nerlink.options import LinkOptions, Request
 from nerlink.results import Mention
+from nerlink.storage.urls import Place
 from nerlink_bulk.output import Output, Record
 from nerlink_bulk.sources import Row
 from nerlink_client.document_form import document_record
@@ -34,11 +33,12 @@ class Task:
 
     def settings(self, linker: Linker) -> dict[str, Any]:
         """All that the output depends on, but for rounding. Raises InputError for a bad option."""
+        # The starter KB is built on opening, and its version follows the device's rounding.
+        versions = (kb.version if name in linker.kb_folders else "starter" for name, kb in linker.kbs.items())
         return {
             "model": linker.model.version,
             "small": linker.model.is_small,
-            # The starter KB is built on opening, and its version follows the device's rounding.
-            "kb": linker.kb.version if linker.kb_folder else "starter",
+            "kb": ", ".join(versions),
             **asdict(linker.resolve(self.options)),
             "candidate_set_checksum": self.candidate_set_checksum,
             "given_mentions": self.given_mentions,
@@ -46,7 +46,7 @@ class Task:
         }
 
 
-def link_part(task: Task, linker: Linker, name: str, path: Path, rows: Sequence[Row]) -> int:
+def link_part(task: Task, linker: Linker, name: str, path: Place | str, rows: Sequence[Row]) -> int:
     """Each row becomes a document or a rejection. Returns the number of documents."""
     with task.output.attempt(name) as deaths:
         # Ray would hand it to new workers without end.
@@ -61,7 +61,7 @@ def link_part(task: Task, linker: Linker, name: str, path: Path, rows: Sequence[
 
 
 def _link_rows(
-    task: Task, linker: Linker, path: Path, rows: Sequence[Row]
+    task: Task, linker: Linker, path: Place | str, rows: Sequence[Row]
 ) -> tuple[list[Record], list[Record]]:
     documents: list[Record] = []
     rejected: list[Record] = []
@@ -78,7 +78,7 @@ def _link_rows(
     return documents, rejected
 
 
-def _item(row: Row, path: Path, given_mentions: bool) -> Item:
+def _item(row: Row, path: Place | str, given_mentions: bool) -> Item:
     if row.problem or row.line is None:
         return Item(str(path), problem=row.problem)
     return item_of_line(row.line, row.number, str(path), given_mentions)
@@ -87,9 +87,8 @@ def _item(row: Row, path: Path, given_mentions: bool) -> Item:
 def _answers(linker: Linker, items: Sequence[Item], options: LinkOptions) -> list[list[Mention] | str]:
     """The mentions of each item, or why it has none."""
     try:
-        jobs = [linker.prepare(item.text, item.spans, options) for item in items]
-        encoded = iter(linker.encode([window for job in jobs for window in job.windows]))
-        return [linker.finish(job, list(itertools.islice(encoded, len(job.windows)))) for job in jobs]
+        requests = [Request(item.text, item.spans, context=item.context) for item in items]
+        return list(linker.link_many(requests, options, batch_size=max(1, len(items))))
     except Exception as error:
         if len(items) > 1:
             return [answer for item in items for answer in _answers(linker, [item], options)]

@@ -1,11 +1,11 @@
 """Finds the input files, and cuts each into parts of numbered rows."""
 
+import gzip
 import hashlib
 import json
 import os
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,10 +14,12 @@ import pyarrow
 import pyarrow.parquet
 
 from nerlink.errors import InputError
-from nerlink.formats.files import field_name, file_kind, open_text, why_not_text
+from nerlink.formats.files import decoded, field_name, file_kind, is_gzip, why_not_text
 from nerlink.limits import MAX_LINE_CHARS
 from nerlink.storage.folders import checksum
+from nerlink.storage.urls import Place, Url, for_each, resolved
 
+_COLUMNS = ("id", "text", "context", "mentions")
 _JSON_LINES = (".jsonl", ".ndjson", ".json")
 # Bounds a worker's memory, and the work that is lost with it, where texts are long.
 _PART_CHARS = 4_000_000
@@ -35,21 +37,20 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Source:
-    path: Path
+    path: Place
     key: str
     """Starts the names of its parts, and changes with its path and its content."""
 
 
-def find_sources(inputs: Sequence[Path], out: Path) -> list[Source]:
+def find_sources(inputs: Sequence[Place], out: Place) -> list[Source]:
     """The files among `inputs` and below its folders, each once. Raises if one is of no known kind."""
-    paths = list(dict.fromkeys(path.resolve() for given in inputs for path in _files_at(given, out)))
+    paths = {str(path): path for given in inputs for path in _files_at(given, out)}.values()
     for path in paths:
         if _is_parquet(path):
             _check_parquet(path)
-        elif file_kind(path) not in _JSON_LINES:
+        elif file_kind(Path(path.name)) not in _JSON_LINES:
             raise InputError(f"{path}: expected .jsonl, .ndjson or .json (gzip too), or .parquet")
-    with ThreadPoolExecutor(4) as pool:
-        return list(pool.map(_source, paths))
+    return for_each(_source, paths)
 
 
 def read_parts(source: Source, part_rows: int) -> Iterator[tuple[str, list[Row]]]:
@@ -58,26 +59,27 @@ def read_parts(source: Source, part_rows: int) -> Iterator[tuple[str, list[Row]]
         yield f"{source.key}-{number:08}", rows
 
 
-def _files_at(given: Path, out: Path) -> list[Path]:
+def _files_at(given: Place, out: Place) -> list[Place]:
     if given.is_file():
-        return [given]
+        return [resolved(given)]
     if not given.is_dir():
         raise InputError(f"{given}: there is no such file or folder")
+    if isinstance(given, Url):
+        names = list(given.files())
+    else:
+        names = [str(path.relative_to(given)) for path in sorted(given.rglob("*")) if path.is_file()]
     # Data tools keep their markers and checksums under names that start with . or _
-    found = [
-        path
-        for path in sorted(given.rglob("*"))
-        if path.is_file()
-        and not path.resolve().is_relative_to(out)
-        and not any(name.startswith((".", "_")) for name in path.relative_to(given).parts)
-    ]
-    if not found:
+    shown = [name for name in names if not any(part.startswith((".", "_")) for part in name.split("/"))]
+    paths = (resolved(given / name) for name in shown)
+    if not (found := [path for path in paths if not str(path).startswith(f"{out}/")]):
         raise InputError(f"{given}: there are no input files in it")
     return found
 
 
-def _source(path: Path) -> Source:
-    digest = hashlib.sha256(os.fsencode(path) + checksum(path).encode()).hexdigest()
+def _source(path: Place) -> Source:
+    # A store's own tag saves a download of all the input.
+    content = (isinstance(path, Url) and path.etag()) or checksum(path)
+    digest = hashlib.sha256(os.fsencode(str(path)) + content.encode()).hexdigest()
     name = path.name.lstrip("._").partition(".")[0][:_NAME_CHARS]
     return Source(path, f"{name}-{digest[:12]}")
 
@@ -95,7 +97,7 @@ def _cut(rows: Iterable[Row], part_rows: int) -> Iterator[list[Row]]:
         yield part
 
 
-def _rows(path: Path) -> Iterator[Row]:
+def _rows(path: Place) -> Iterator[Row]:
     """Damage to a file becomes its last row. A fault of the disk is raised, since it may pass."""
     number = 0
     try:
@@ -108,8 +110,8 @@ def _rows(path: Path) -> Iterator[Row]:
         yield Row(number + 1, None, f"the file is damaged, and unreadable from here on ({error})")
 
 
-def _line_rows(path: Path) -> Iterator[Row]:
-    with open_text(path) as file:
+def _line_rows(path: Place) -> Iterator[Row]:
+    with path.open("rb") as raw, decoded(gzip.open(raw) if is_gzip(Path(path.name)) else raw) as file:
         number, line = 0, ""
         while True:
             before, line = line, file.readline(MAX_LINE_CHARS + 1)
@@ -126,23 +128,27 @@ def _line_rows(path: Path) -> Iterator[Row]:
                 yield Row(number, line.rstrip("\r\n"), why_not_text(line))
 
 
-def _is_parquet(path: Path) -> bool:
-    return path.suffix.lower() == ".parquet"
+def _is_parquet(path: Place) -> bool:
+    return path.name.lower().endswith(".parquet")
 
 
-def _check_parquet(path: Path) -> None:
+def _check_parquet(path: Place) -> None:
     try:
-        names = pyarrow.parquet.read_schema(path).names
+        with path.open("rb") as file:
+            names = pyarrow.parquet.read_schema(file).names
     except (OSError, pyarrow.ArrowInvalid) as error:
         raise InputError(f"{path}: this is no whole Parquet file ({error})") from error
     if [field_name(name) for name in names].count("text") != 1:
         raise InputError(f'{path}: it needs one column "text", and has {", ".join(names) or "none"}')
 
 
-def _parquet_rows(path: Path) -> Iterator[Row]:
+def _parquet_rows(path: Place) -> Iterator[Row]:
     # Unless it is buffered, a whole row group is read at once.
-    with pyarrow.parquet.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
-        columns = [name for name in file.schema_arrow.names if field_name(name) in ("id", "text", "mentions")]
+    with (
+        path.open("rb") as opened,
+        pyarrow.parquet.ParquetFile(opened, buffer_size=2**20, pre_buffer=False) as file,
+    ):
+        columns = [name for name in file.schema_arrow.names if field_name(name) in _COLUMNS]
         batches = file.iter_batches(_PARQUET_ROWS_AT_ONCE, columns=columns, use_threads=False)
         singles = (batch.slice(row, 1) for batch in batches for row in range(len(batch)))
         for number, single in enumerate(singles, 1):

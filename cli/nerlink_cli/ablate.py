@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nerlink.errors import InputError
 from nerlink_cli.gold_flags import add_corpora_flags, corpora_from, redirects_from
+from nerlink_cli.places import fetched_kb, fetched_model
 from nerlink_cli.table_flags import table_file
 
 if TYPE_CHECKING:
@@ -33,8 +34,8 @@ def add_commands(commands: Any) -> None:
         metavar="DIR",
         help="for the predictions that `nerlink report` reads",
     )
-    flag("--model", type=Path, metavar="DIR", help="a model folder (default: the packaged one)")
-    flag("--kb", type=Path, metavar="DIR", help="a knowledge-base folder (default: the starter KB)")
+    flag("--model", type=fetched_model, metavar="DIR", help="a model folder (default: the packaged one)")
+    flag("--kb", type=fetched_kb, metavar="DIR", help="a knowledge-base folder (default: the starter KB)")
     flag("--device", choices=("auto", "cpu", "cuda"), default="auto")
     flag("--threads", type=int, metavar="N")
     flag = parser.add_argument_group(

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nerlink.errors import InputError
+from nerlink_cli.places import fetched_kb, fetched_model
 
 if TYPE_CHECKING:
     from nerlink_evaluation.speed import Speed
@@ -32,8 +33,8 @@ def add_commands(commands: Any) -> None:
     flag("--clients", type=int, default=32, metavar="N", help="in the closed loop (default: %(default)s)")
     flag("--rate", type=float, metavar="R", help="arrivals a second (default: half the closed loop's rate)")
     flag = parser.add_argument_group("as for nerlink serve").add_argument
-    flag("--model", type=Path, metavar="DIR")
-    flag("--kb", type=Path, metavar="DIR")
+    flag("--model", type=fetched_model, metavar="DIR")
+    flag("--kb", type=fetched_kb, metavar="DIR")
     flag("--device", choices=("auto", "cpu", "cuda"), default="auto")
     flag("--int8", action=argparse.BooleanOptionalAction)
     flag("--small", action="store_true")

@@ -4,14 +4,17 @@ import argparse
 import functools
 import sys
 from importlib.util import find_spec
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nerlink.errors import InputError, NerlinkError
+from nerlink.options import LinkOptions
+from nerlink.storage.urls import place_of, resolved
 from nerlink_cli.extras import install_advice
 from nerlink_cli.link_options import (
     add_candidate_set_flags,
+    add_kb_flag,
     add_option_flags,
+    kbs_from,
     load_candidate_sets,
     options_from,
 )
@@ -28,12 +31,18 @@ def add_commands(commands: Any) -> None:
     summary = "link large files on all cores or on a Ray cluster; a second run goes on where the first ended"
     parser = commands.add_parser("bulk", help=summary, description=summary)
     flag = parser.add_argument
-    flag("inputs", type=Path, nargs="+", metavar="INPUT", help="JSON Lines (gzip too), Parquet, or a folder")
-    flag("--out", type=Path, required=True, metavar="DIR", help="where the linked parts go")
+    flag(
+        "inputs",
+        type=place_of,
+        nargs="+",
+        metavar="INPUT",
+        help="JSON Lines (gzip too), Parquet, or a folder; or a URL",
+    )
+    flag("--out", type=place_of, required=True, metavar="DIR", help="a folder or URL for the linked parts")
     flag("--format", choices=("jsonl", "parquet"), default="jsonl", help="of the parts (default: jsonl)")
     flag("--given-mentions", action="store_true", help="link exactly the spans that the input gives")
-    flag("--model", type=Path, metavar="DIR", help="a model folder (default: the packaged one)")
-    flag("--kb", type=Path, metavar="DIR", help="a knowledge-base folder (default: the starter KB)")
+    flag("--model", type=place_of, metavar="DIR", help="a model folder or URL (default: the packaged one)")
+    add_kb_flag(parser)
     flag("--small", action="store_true", help="run the small tier: faster, and less accurate")
 
     flag = parser.add_argument_group("capacity").add_argument
@@ -88,8 +97,8 @@ def _task(arguments: argparse.Namespace) -> "Task":
 
     # Workers start in another folder.
     files = argparse.Namespace(
-        model=arguments.model and arguments.model.absolute(),
-        kb=arguments.kb and arguments.kb.absolute(),
+        model=arguments.model and resolved(arguments.model),
+        kbs={name: place and resolved(place_of(place)) for name, place in kbs_from(arguments).items()},
         small=arguments.small,
         candidate_table=[(name, path.absolute()) for name, path in arguments.candidate_table],
         vocabulary=[(name, path.absolute()) for name, path in arguments.vocabulary],
@@ -98,7 +107,7 @@ def _task(arguments: argparse.Namespace) -> "Task":
     )
     chosen_set = dict(files.candidate_table + files.vocabulary).get(arguments.candidate_set)
     return Task(
-        Output(arguments.out.resolve(), arguments.format),
+        Output(resolved(arguments.out), arguments.format),
         functools.partial(_load_linker, files),
         options_from(arguments),
         given_mentions=arguments.given_mentions,
@@ -111,6 +120,9 @@ def _task(arguments: argparse.Namespace) -> "Task":
 def _load_linker(files: argparse.Namespace, device: str, threads: int | None = None) -> "Linker":
     from nerlink.linker import Linker
 
-    linker = Linker.load(files.model, files.kb, device=device, threads=threads, small=files.small)
+    defaults = LinkOptions(kbs=tuple(files.kbs))  # as in `link`, every KB that is given is asked
+    linker = Linker.load(
+        files.model, files.kbs, device=device, threads=threads, small=files.small, defaults=defaults
+    )
     load_candidate_sets(files, linker)
     return linker

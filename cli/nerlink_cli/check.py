@@ -10,6 +10,7 @@ from typing import Any
 from nerlink.entities import read_entities
 from nerlink.formats.table_files import TableFile
 from nerlink_cli.gold_flags import add_corpus_flags, redirects_from
+from nerlink_cli.places import fetched_kb
 from nerlink_cli.table_flags import table_file
 
 
@@ -20,7 +21,7 @@ def add_commands(commands: Any) -> None:
         "corpora", type=Path, nargs="+", metavar="CORPUS", help="such as a train and a test file"
     )
     parser.add_argument(
-        "--kb", type=Path, metavar="PATH", help="the known ids: a KB folder or an entity file"
+        "--kb", type=fetched_kb, metavar="PATH", help="the known ids: a KB folder or an entity file"
     )
     add_corpus_flags(parser)
     parser.set_defaults(run=run)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nerlink.errors import InputError, NerlinkError
+from nerlink_cli.places import fetched_kb, fetched_model
 
 if TYPE_CHECKING:
     from nerlink_evaluation.device_check import Pass
@@ -19,8 +20,8 @@ def add_commands(commands: Any) -> None:
     summary = "check that a GPU gives the CPU's links, and time it by batch size"
     parser = commands.add_parser("check-gpu", help=summary, description=summary)
     flag = parser.add_argument
-    flag("--model", type=Path, metavar="DIR", help="a model folder (default: the packaged one)")
-    flag("--kb", type=Path, metavar="DIR", help="a knowledge-base folder (default: the starter KB)")
+    flag("--model", type=fetched_model, metavar="DIR", help="a model folder (default: the packaged one)")
+    flag("--kb", type=fetched_kb, metavar="DIR", help="a knowledge-base folder (default: the starter KB)")
     flag("--small", action="store_true", help="check the small tier")
     flag("--input", type=Path, metavar="FILE", help="a corpus (default: generated texts)")
     flag("--documents", type=int, default=256, metavar="N", help="at most this many (default: %(default)s)")

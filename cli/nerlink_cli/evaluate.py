@@ -20,6 +20,7 @@ from nerlink_cli.link_options import (
     options_from,
 )
 from nerlink_cli.link_target import add_target_flags, check_target_flags, client_from
+from nerlink_cli.places import fetched_kb, fetched_model
 from nerlink_evaluation.gold import corpus_name, read_gold
 from nerlink_evaluation.predictions import Answers, read_predictions, write_predictions
 from nerlink_evaluation.systems.running import run_system
@@ -48,11 +49,11 @@ def add_commands(commands: Any) -> None:
     system("--predictions", type=Path, metavar="FILE", help="stored answers, in the document form or NIF")
     system("--target", metavar="HOST:PORT", help="a nerlink server")
     system("--nif", metavar="URL", help="any annotator that speaks GERBIL's NIF protocol")
-    system("--model", type=Path, metavar="DIR", help="a model folder, run in this process")
+    system("--model", type=fetched_model, metavar="DIR", help="a model folder, run in this process")
     flag = systems.add_argument
     flag(
         "--kb",
-        type=Path,
+        type=fetched_kb,
         metavar="DIR",
         help="the model's KB; for other systems, only their entities' classes",
     )

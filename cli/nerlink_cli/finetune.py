@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from nerlink.errors import InputError
 from nerlink_cli.kb_inspect import count
+from nerlink_cli.places import fetched_kb, fetched_model
 from nerlink_cli.table_flags import add_table_flags, table_file
 from nerlink_cli.train import show_training_log
 
@@ -26,10 +27,12 @@ def add_commands(commands: Any) -> None:
         metavar="LABELS",
         help="labelled documents, or a table of text,entity; the KB's corrections count too",
     )
-    parser.add_argument("--kb", type=Path, required=True, metavar="DIR", help="it stays as it is")
+    parser.add_argument("--kb", type=fetched_kb, required=True, metavar="DIR", help="it stays as it is")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="gets model/ and kb/")
     parser.add_argument("--dev", type=Path, metavar="LABELS", help="default: a random part of the labels")
-    parser.add_argument("--model", type=Path, metavar="DIR", help="the KB's model; default: the packaged one")
+    parser.add_argument(
+        "--model", type=fetched_model, metavar="DIR", help="the KB's model; default: the packaged one"
+    )
     parser.add_argument(
         "--epochs", type=count, default=4, metavar="N", help="of the encoder; default: 4; at least 2 are run"
     )

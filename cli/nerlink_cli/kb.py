@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from nerlink.errors import InputError
 from nerlink.formats.table_files import TableFile
+from nerlink.storage.urls import place_of
 from nerlink_cli import kb_correct, kb_gaps, kb_inspect, kb_wikipedia
+from nerlink_cli.places import fetched_model
 from nerlink_cli.table_flags import add_table_flags, table_file
 
 if TYPE_CHECKING:
@@ -65,8 +67,8 @@ def add_commands(commands: Any) -> None:
     reembed.set_defaults(run=_reembed)
 
     copy = kb.add_parser("copy", help="copy a knowledge base, even to a folder that a server follows")
-    copy.add_argument("kb", type=Path, metavar="DIR")
-    copy.add_argument("other", type=Path, metavar="OTHER")
+    copy.add_argument("kb", type=place_of, metavar="DIR", help="a folder, or a URL such as s3://bucket/kb")
+    copy.add_argument("other", type=place_of, metavar="OTHER", help="likewise")
     copy.set_defaults(run=_copy)
 
     for parser in (build, reembed):
@@ -82,7 +84,7 @@ def add_commands(commands: Any) -> None:
             "to callers, show=* all, and ignore=HEADING leaves one out; may be repeated, and is remembered",
         )
     for parser in (build, update, reembed):
-        parser.add_argument("--model", type=Path, metavar="DIR", help="default: the packaged model")
+        parser.add_argument("--model", type=fetched_model, metavar="DIR", help="default: the packaged model")
         parser.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto")
         parser.add_argument(
             "--workers", type=kb_inspect.count, metavar="N", help="default: one a core, up to 8"

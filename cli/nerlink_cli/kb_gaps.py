@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from nerlink.errors import InputError
 from nerlink.formats.table_files import PARQUET, TABLE_KINDS, TableFile, Value
 from nerlink_cli.kb_inspect import count, print_table
+from nerlink_cli.places import fetched_kb, fetched_model
 from nerlink_cli.table_flags import add_table_flags, table_file
 
 if TYPE_CHECKING:
@@ -30,8 +31,8 @@ def add_command(kb: Any) -> None:
         "linked", type=Path, nargs="+", metavar="LINKED", help="what link --format jsonl, bulk or match wrote"
     )
     flag("--column", metavar="HEADING", help="of a table from match: the column that was matched")
-    flag("--kb", type=Path, metavar="DIR", help="find each name's nearest entity here")
-    flag("--model", type=Path, metavar="DIR", help="the KB's model; default: the packaged one")
+    flag("--kb", type=fetched_kb, metavar="DIR", help="find each name's nearest entity here")
+    flag("--model", type=fetched_model, metavar="DIR", help="the KB's model; default: the packaged one")
     flag("--limit", type=count, metavar="N", help=f"default: {_PRINTED}, or {_WRITTEN:,} with --out")
     flag("--out", type=Path, metavar="FILE", help="a CSV, TSV, .xlsx or Parquet table to edit")
     flag("--replace", action="store_true", help="even if --out exists")

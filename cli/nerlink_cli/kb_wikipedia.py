@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nerlink.errors import InputError
+from nerlink_cli.places import fetched_model
 
 if TYPE_CHECKING:
     from nerlink.wikipedia.importing import Imported
@@ -36,7 +37,7 @@ def add_command(kb: Any) -> None:
         help="for working state; default: beside the output, as DIR.import",
     )
     add("--workers", type=_positive, metavar="N", help="default: one for each core")
-    add("--model", type=Path, metavar="DIR", help="default: the packaged model")
+    add("--model", type=fetched_model, metavar="DIR", help="default: the packaged model")
     add("--device", choices=("auto", "cpu", "cuda"), default="auto")
     add = parser.add_argument_group("downloading").add_argument
     add("--mirror", metavar="URL", help="default: https://dumps.wikimedia.org")

@@ -26,6 +26,7 @@ from nerlink_cli.link_options import (
 )
 from nerlink_cli.link_table import mention_table, one_line
 from nerlink_cli.link_target import add_target_flags, check_target_flags, client_from
+from nerlink_cli.places import fetched_model
 
 if TYPE_CHECKING:  # the client imports gRPC, which takes a tenth of a second
     from nerlink_client.document_form import MentionLike
@@ -43,7 +44,7 @@ def add_commands(commands: Any) -> None:
     flag = parser.add_argument
     flag("--format", choices=("text", "jsonl"), default="text", help="a table (default), or JSON Lines")
     flag("--given-mentions", action="store_true", help="link exactly the spans that the input gives")
-    flag("--model", type=Path, metavar="DIR", help="a model folder (default: the packaged one)")
+    flag("--model", type=fetched_model, metavar="DIR", help="a model folder (default: the packaged one)")
     add_kb_flag(parser)
     flag(
         "--context", default="", metavar="TEXT", help="read as coming before a text that has none of its own"

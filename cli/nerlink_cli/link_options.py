@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, get_args
 from nerlink.errors import InputError
 from nerlink.formats.files import field_name
 from nerlink.options import KB_NAME, CandidateMode, ClassDecoding, LinkOptions, Markup
+from nerlink.storage.urls import place_of
 from nerlink_cli.table_flags import add_table_flags, table_file
 
 if TYPE_CHECKING:
@@ -90,7 +91,7 @@ def add_kb_flag(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="[NAME=]DIR",
-        help=f"a knowledge-base folder, or `{_STARTER}` (the default); repeat it with a name for each",
+        help=f"a knowledge-base folder or URL, or `{_STARTER}` (the default); repeat it with a name for each",
     )
 
 
@@ -105,7 +106,7 @@ def kbs_from(arguments: argparse.Namespace) -> dict[str, str | None]:
         if place == "":
             raise InputError(f"--kb {written} names no folder")
         if not name and len(arguments.kb) > 1:
-            raise InputError(f"each of several KBs needs a name, as in --kb firms={written}")
+            raise InputError(f"each of several KBs needs a name, as in --kb firms={place_of(written)}")
         if name in places:
             raise InputError(f"two KBs are named {name}; give each its own name")
         places[name] = None if place == _STARTER and not os.path.exists(place) else place

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from nerlink.errors import NerlinkError
 from nerlink_cli.extras import install_advice
+from nerlink_cli.places import Parser
 
 _MODULES = (
     "link",
@@ -40,7 +41,7 @@ class _Version(argparse.Action):
 
 
 def build_parser(modules: Sequence[str] = _MODULES) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = Parser(
         prog="nerlink", description="Find the names in a text, and link them to a knowledge base."
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
@@ -53,8 +54,10 @@ def build_parser(modules: Sequence[str] = _MODULES) -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     # `link` must start at once, and the other commands' imports take a tenth of a second.
-    arguments = build_parser(["link"] if "link" in argv[:1] else _MODULES).parse_args(argv)
+    parser = build_parser(["link"] if "link" in argv[:1] else _MODULES)
+    arguments = argparse.Namespace()
     try:
+        arguments = parser.parse_args(argv)
         return int(arguments.run(arguments) or 0)
     except BrokenPipeError:
         # The reader has gone, as in `| head`. Python would complain again while flushing at exit.

@@ -21,6 +21,7 @@ from nerlink_cli.link_options import (
     load_candidate_sets,
     options_from,
 )
+from nerlink_cli.places import fetched_model
 from nerlink_cli.table_flags import add_table_flags, table_file
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ def add_commands(commands: Any) -> None:
     flag("--out", type=Path, required=True, metavar="FILE", help="of the same form as TABLE")
     flag("--replace", action="store_true", help="even if --out exists")
     add_kb_flag(parser)
-    flag("--model", type=Path, metavar="DIR", help="a model folder (default: the packaged one)")
+    flag("--model", type=fetched_model, metavar="DIR", help="a model folder (default: the packaged one)")
     flag("--small", action="store_true", help="run the small tier: faster, and less accurate")
     flag("--workers", type=count, metavar="N", help="default: one a core, up to 8")
     add_table_flags(parser)

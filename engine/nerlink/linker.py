@@ -13,11 +13,13 @@ from nerlink.formats.files import field_name, listed
 from nerlink.jobs import Job, Spans, check_input, check_text, lead_in
 from nerlink.kb.candidate_sets import CandidateSet
 from nerlink.kb.folder import open_kb
+from nerlink.kb.mirror import KbMirror
 from nerlink.kb.starter import starter_kb
 from nerlink.kb.store import KnowledgeBase
 from nerlink.knowledge import CandidateSetMaker, Knowledge, check_kb_names
 from nerlink.limits import MAX_NAME_CHARS, MAX_SEARCH_RESULTS
 from nerlink.model.encoded import EncodedText, EncodedWindow
+from nerlink.model.fetching import local_model
 from nerlink.model.folder import load_model
 from nerlink.model.model import Model
 from nerlink.model.windows import Window
@@ -26,6 +28,8 @@ from nerlink.pipeline.corrections import link_corrected
 from nerlink.pipeline.precedence import merged
 from nerlink.pipeline.setting import Setting
 from nerlink.results import LinkedEntity, Mention
+from nerlink.storage.cache import OnStoreError
+from nerlink.storage.urls import Place, Url, place_of
 from nerlink.text.english import is_ordinary
 from nerlink.text.visible import read_visible
 
@@ -85,33 +89,44 @@ class Linker:
             name: Knowledge(each if each.name == name else replace(each, name=name), folders.get(name))
             for name, each in kbs.items()
         }
+        self.kb_mirrors: Mapping[str, KbMirror] = {}
+        """Of the KBs whose folders are copies of what a store holds."""
         self._changing = {name: threading.Lock() for name in kbs}
 
     @classmethod
     def load(
         cls,
-        model: str | Path | None = None,
-        kb: str | Path | Mapping[str, str | Path | None] | None = None,
+        model: str | Place | None = None,
+        kb: str | Place | Mapping[str, str | Place | None] | None = None,
         *,
         device: str = "auto",
         threads: int | None = None,
         defaults: LinkOptions | None = None,
         int8: bool | None = None,
         small: bool = False,
+        on_store_error: OnStoreError | None = None,
     ) -> "Linker":
         """Open a model folder and a KB folder, or several KBs by name; None takes the packaged one.
 
+        A folder may be the URL of an object store, of which a verified local copy is kept.
         `small` runs fewer layers.
         """
         places = kb if isinstance(kb, Mapping) else {"": kb}
         check_kb_names(list(places))
+        model = None if model is None else local_model(place_of(model), on_store_error)
         loaded = load_model(model, device=device, threads=threads, int8=int8, small=small)
-        kbs = {
-            name: starter_kb(loaded) if place is None else open_kb(Path(place), loaded)
-            for name, place in places.items()
+        given = {name: place_of(place) for name, place in places.items() if place is not None}
+        mirrors = {name: KbMirror(place) for name, place in given.items() if isinstance(place, Url)}
+        folders = {
+            name: place if isinstance(place, Path) else mirrors[name].fetch_or_keep(on_store_error)
+            for name, place in given.items()
         }
-        folders = {name: Path(place).absolute() for name, place in places.items() if place is not None}
-        return cls(loaded, kbs, defaults, folders)
+        kbs = {
+            name: open_kb(folders[name], loaded) if name in folders else starter_kb(loaded) for name in places
+        }
+        linker = cls(loaded, kbs, defaults, {name: folder.absolute() for name, folder in folders.items()})
+        linker.kb_mirrors = mirrors
+        return linker
 
     @property
     def kb(self) -> KnowledgeBase:
@@ -163,6 +178,8 @@ class Linker:
     def refresh_kb(self, name: str | None = None) -> bool:
         """Take the current version of that KB's folder, or of each. On an error the old one stays in use."""
         names = list(self._knowledge) if name is None else [name]
+        for each in self.kb_mirrors.keys() & names:
+            self.kb_mirrors[each].fetch()
         changed = [self._change(each, lambda old: old.refreshed(self.model)) for each in names]
         return any(changed)
 

@@ -1,7 +1,6 @@
 """Makes a running linker follow its KB folder."""
 
 import math
-import os
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -12,14 +11,13 @@ from threadpoolctl import threadpool_limits
 
 from nerlink.kb.folder import stored_version, with_current
 from nerlink.linker import Linker
+from nerlink.storage.folders import FileStates, file_states
 from nerlink_server.kb_files import ServedFiles
 from nerlink_server.logs import logger
 
 # For causes outside the folder, such as a lack of memory or a missing candidate table.
 _RETRY_SECONDS = 300
 _STOP_SECONDS = 2
-
-_FileStates = frozenset[tuple[str, int, int]]
 
 
 class KbWatcher:
@@ -33,9 +31,9 @@ class KbWatcher:
         self._linker = linker
         self._folder = folder
         self._refused_version: str | None = None
-        self._refused_files: _FileStates = frozenset()
+        self._refused_files: FileStates = frozenset()
         self._retry_at = -math.inf
-        self._files: _FileStates = frozenset()
+        self._files: FileStates = frozenset()
 
     @property
     def is_stale(self) -> bool:
@@ -50,7 +48,7 @@ class KbWatcher:
         if version == self._linker.kb.version and not overwritten:
             self._refused_version = None
             return
-        earlier_files, self._files = self._files, _file_states(self._folder)
+        earlier_files, self._files = self._files, file_states(self._folder)
         if version == self._refused_version:
             is_mended = self._files != self._refused_files and self._files == earlier_files
             if not is_mended and time.monotonic() < self._retry_at:
@@ -121,14 +119,3 @@ def following_kb(watcher: KbWatcher, poll_seconds: float) -> Iterator[None]:
     finally:
         stop.set()
         thread.join(_STOP_SECONDS)
-
-
-def _file_states(folder: Path) -> _FileStates:
-    states = set()
-    for parent, _, names in os.walk(folder):
-        for path in (os.path.join(parent, name) for name in names):
-            with suppress(OSError):
-                status = os.stat(path)
-                # Unlike the time of modification, that of change is not copied along with a file.
-                states.add((path, status.st_size, status.st_ctime_ns))
-    return frozenset(states)

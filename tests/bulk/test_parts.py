@@ -11,7 +11,10 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
+from nerlink.entities import Entity
 from nerlink.errors import InputError, NerlinkError
+from nerlink.kb.build.whole import build_kb
+from nerlink.linker import Linker
 from nerlink.options import LinkOptions
 from nerlink_bulk import sources
 from nerlink_bulk.output import Output
@@ -140,6 +143,27 @@ def test_parquet_output_holds_all_that_json_lines_does(task, linker, documents, 
     run(replace(task, output=Output(tmp_path / "table", "parquet")), linker, documents)
     found = pyarrow.parquet.read_table(tmp_path / "table").to_pylist(maps_as_pydicts="strict")
     assert without_nulls(found) == without_nulls(expected)
+
+
+def test_a_row_has_its_own_context_and_parquet_holds_each_field_of_an_entity(task, linker, tmp_path):
+    entities = [Entity(name, name, description="A singer", qid="Q1") for name in ("Ana Moura", "Rui Moura")]
+    kb = build_kb(iter(entities), tmp_path / "kb", linker.model)
+    rows = [
+        {
+            "text": "Moura sang.",
+            "context": f"{each.name} came on stage.",
+            "mentions": [{"start": 0, "end": 5}],
+        }
+        for each in entities
+    ]
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), tmp_path / "in.parquet")
+    options = LinkOptions(descriptions=True, min_confidence=0)
+    task = replace(task, output=Output(tmp_path / "table", "parquet"), options=options, given_mentions=True)
+    run(task, Linker(linker.model, {"fado": kb}), tmp_path / "in.parquet")
+    found = [each["mentions"][0] for each in pyarrow.parquet.read_table(tmp_path / "table").to_pylist()]
+    assert [(m["entity"], m["qid"], m["kb"], m["description"]) for m in found] == [
+        (each.id, "Q1", "fado", "A singer") for each in entities
+    ]
 
 
 def test_a_folder_is_resumed_only_with_the_same_settings_and_inputs(task, linker, documents, tmp_path):

@@ -37,13 +37,18 @@ def file_kind(path: Path) -> str:
 
 
 def open_text(path: Path, encoding: str | None = None) -> TextIO:
-    """A byte order mark settles the encoding. Without one it is `encoding`, or else UTF-8."""
     is_stdin = str(path) == "-"
-    file: Any = (
-        gzip.open(path)  # noqa: SIM115
-        if path.suffix.lower() == ".gz"
-        else open(sys.stdin.fileno() if is_stdin else path, "rb", closefd=not is_stdin)  # noqa: SIM115
-    )
+    if is_gzip(path):
+        return decoded(gzip.open(path), encoding)
+    return decoded(open(sys.stdin.fileno() if is_stdin else path, "rb", closefd=not is_stdin), encoding)
+
+
+def is_gzip(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def decoded(file: Any, encoding: str | None = None) -> TextIO:
+    """A byte order mark settles the encoding. Without one it is `encoding`, or else UTF-8."""
     try:
         start = file.peek(4)
         marked = (name for name, marks in _MARKS.items() if start.startswith(marks))

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from nerlink.errors import InputError
+from nerlink.model.fetching import local_model
 from nerlink.model.files import (
     DEFAULT_MODEL,
     MEANING_WEIGHTS,
@@ -21,10 +22,11 @@ from nerlink.model.settings import ModelSettings
 from nerlink.model.tokens import Tokenizer
 from nerlink.model.weights import Weights
 from nerlink.storage.folders import MANIFEST, kind_of, read_manifest, refuse_older, version_of
+from nerlink.storage.urls import Place, place_of
 
 
 def load_model(
-    folder: str | Path | None = None,
+    folder: str | Place | None = None,
     *,
     device: str = "auto",
     threads: int | None = None,
@@ -35,7 +37,7 @@ def load_model(
     # Imported here, because training uses this module's names and runs without ONNX Runtime.
     from nerlink.model.onnx.networks import OnnxNetworks
 
-    folder = DEFAULT_MODEL if folder is None else Path(folder)
+    folder = DEFAULT_MODEL if folder is None else local_model(place_of(folder))
     if kind_of(folder) == "checkpoint":
         refuse_older(folder)
         raise InputError(f"{folder} is a checkpoint; make a model with: nerlink export {folder} --out MODEL")

@@ -7,12 +7,13 @@ import shlex
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from nerlink.errors import InputError
 from nerlink.storage.durable import sync_folder
+from nerlink.storage.urls import Place
 
 MANIFEST = "manifest.json"
 OLDER_FORMAT = 2
@@ -20,12 +21,14 @@ OLDER_FORMAT = 2
 BACKUP = f"format-{OLDER_FORMAT}"
 """Inside an upgraded folder: that folder as it was."""
 
+FileStates = frozenset[tuple[str, int, int]]
+
 
 class OlderFormatError(InputError):
     """A folder needs `nerlink migrate`. The message ends with the command."""
 
     @classmethod
-    def of(cls, folder: Path, kind: str) -> "OlderFormatError":
+    def of(cls, folder: Place, kind: str) -> "OlderFormatError":
         flag = "--kb" if kind == "knowledge base" else "--model"
         return cls(
             f"{folder} has format {OLDER_FORMAT}, from an earlier nerlink; "
@@ -33,15 +36,27 @@ class OlderFormatError(InputError):
         )
 
 
-def refuse_older(folder: Path) -> None:
+def refuse_older(folder: Place) -> None:
     """For a writer: an earlier nerlink may still be using the folder."""
     if (manifest := load_manifest(folder)) and manifest["format_version"] == OLDER_FORMAT:
         raise OlderFormatError.of(folder, manifest["kind"])
 
 
-def checksum(path: Path) -> str:
+def checksum(path: Place) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def file_states(folder: Path) -> FileStates:
+    """Differs after any change to a file below the folder."""
+    states = set()
+    for parent, _, names in os.walk(folder):
+        for path in (os.path.join(parent, name) for name in names):
+            with suppress(OSError):
+                status = os.stat(path)
+                # Unlike the time of modification, that of change is not copied along with a file.
+                states.add((path, status.st_size, status.st_ctime_ns))
+    return frozenset(states)
 
 
 def version_of(checksums: Iterable[str]) -> str:
@@ -55,7 +70,7 @@ def write_manifest(folder: Path, kind: str, format_version: int, **details: Any)
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
 
 
-def manifest_of(folder: Path, kind: str, format_version: int) -> dict[str, Any]:
+def manifest_of(folder: Place, kind: str, format_version: int) -> dict[str, Any]:
     """The manifest of a folder of this kind, whose files are not checked."""
     manifest = load_manifest(folder)
     if manifest is None:
@@ -94,7 +109,7 @@ def kind_of(folder: Path) -> str | None:
     return manifest["kind"] if manifest else None
 
 
-def load_manifest(folder: Path) -> dict[str, Any] | None:
+def load_manifest(folder: Place) -> dict[str, Any] | None:
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
     except (FileNotFoundError, NotADirectoryError, ValueError, RecursionError):

@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TypeVar, cast
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -14,12 +15,15 @@ from nerlink.errors import InputError
 from nerlink.kb.versions.manifest import KB_FORMAT, KB_KIND, stated_version
 from nerlink.storage.durable import replace_file
 from nerlink.storage.folders import MANIFEST, OlderFormatError, load_manifest, manifest_of
+from nerlink.storage.urls import Place, Url
 
 KEPT_VERSIONS = 3
 VERSIONS = "versions"
 VERSION_NAME = "[0-9a-f]{12}"
 NUMBERED = "[0-9]{6,11}"
 """The folder of a version in the format that `nerlink migrate` upgrades."""
+
+_Place = TypeVar("_Place", bound=Place)
 
 
 class Version(BaseModel):
@@ -29,8 +33,8 @@ class Version(BaseModel):
     withdrawn: bool = False
     """Left by a rollback. A later rollback passes over it."""
 
-    def path(self, kb: Path) -> Path:
-        return kb / VERSIONS / self.version
+    def path(self, kb: _Place) -> _Place:
+        return cast(_Place, kb / VERSIONS / self.version)
 
 
 class History(BaseModel):
@@ -46,12 +50,20 @@ class History(BaseModel):
     def served(self) -> Version:
         return next(each for each in self.versions if each.version == self.current)
 
+    def over(self, own: "History") -> "History":
+        """For a copy whose history was `own`, so that folders in the wrong order lose no current version."""
+        is_news = own.current and own.current != self.current
+        kept = [each for each in ([own.served] if is_news else own.versions) if not self.find(each.version)]
+        place = self.versions.index(self.served)
+        return self.model_copy(update={"versions": [*self.versions[:place], *kept, *self.versions[place:]]})
 
-def read_history(kb: Path) -> History:
-    damaged = (
-        f"{kb / MANIFEST} is missing or damaged; mend it with: nerlink kb rollback {shlex.quote(str(kb))}"
-    )
-    if load_manifest(kb) is None:
+
+def read_history(kb: Place) -> History:
+    fix = f"mend it with: nerlink kb rollback {shlex.quote(str(kb))}"
+    if isinstance(kb, Url):
+        fix = "delete it, and copy the KB there again"
+    damaged = f"{kb / MANIFEST} is missing or damaged; {fix}"
+    if isinstance(kb, Path) and load_manifest(kb) is None:
         if any(whole_versions(kb, NUMBERED)):
             raise OlderFormatError.of(kb, KB_KIND)
         if any(whole_versions(kb)):
@@ -66,13 +78,17 @@ def read_history(kb: Path) -> History:
     raise InputError(damaged)
 
 
-def not_a_whole_kb(folder: Path) -> InputError:
+def not_a_whole_kb(folder: Place) -> InputError:
     return InputError(f"{folder} is one version of a {KB_KIND}; give the folder that holds `{VERSIONS}`")
 
 
 def write_history(kb: Path, history: History) -> None:
+    replace_file(kb / MANIFEST, history_bytes(history))
+
+
+def history_bytes(history: History) -> bytes:
     content = {"kind": KB_KIND, "format_version": KB_FORMAT, **history.model_dump(), "files": {}}
-    replace_file(kb / MANIFEST, json.dumps(content, indent=2).encode() + b"\n")
+    return json.dumps(content, indent=2).encode() + b"\n"
 
 
 def whole_versions(kb: Path, names: str = VERSION_NAME) -> Iterator[tuple[Path, Version]]:

@@ -9,6 +9,7 @@ import xxhash
 
 from nerlink.errors import InputError
 from nerlink.storage.folders import MANIFEST, manifest_of, version_of
+from nerlink.storage.urls import Place
 
 KB_KIND = "knowledge base"
 KB_FORMAT = 3
@@ -27,7 +28,7 @@ def stated_version(manifest: dict[str, Any]) -> str:
 
 
 def read_version_manifest(
-    folder: Path, version: str, *, verify: bool = True, format_version: int = KB_FORMAT
+    folder: Place, version: str, *, verify: bool = True, format_version: int = KB_FORMAT
 ) -> dict[str, Any]:
     manifest = manifest_of(folder, KB_KIND, format_version)
     if stated_version(manifest) != version:
@@ -37,12 +38,28 @@ def read_version_manifest(
     return manifest
 
 
-def check_file(path: Path, manifest: dict[str, Any]) -> None:
-    if not path.is_file() or _fast_checksum(path) != manifest["files"].get(path.name):
-        raise InputError(f"{path} is missing or damaged: it does not match its checksum in {MANIFEST}")
+def is_whole(folder: Path, version: str) -> bool:
+    try:
+        read_version_manifest(folder, version)
+    except InputError:
+        return False
+    return True
 
 
-def _fast_checksum(path: Path) -> str:
+def check_file(path: Place, manifest: dict[str, Any]) -> None:
+    if not matches(path, manifest):
+        raise damaged(path)
+
+
+def matches(path: Place, manifest: dict[str, Any]) -> bool:
+    return path.is_file() and _fast_checksum(path) == manifest["files"].get(path.name)
+
+
+def damaged(path: Place) -> InputError:
+    return InputError(f"{path} is missing or damaged: it does not match its checksum in {MANIFEST}")
+
+
+def _fast_checksum(path: Place) -> str:
     """A server checks every file of each new version, and SHA-256 would take most of that time."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
