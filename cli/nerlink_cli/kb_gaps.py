@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nerlink.errors import InputError
+from nerlink.formats.gap_tables import HEADINGS, UNDECIDED
 from nerlink.formats.table_files import PARQUET, TABLE_KINDS, TableFile, Value
 from nerlink_cli.kb_inspect import count, print_table
 from nerlink_cli.places import fetched_kb, fetched_model
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from nerlink.entities import Entity
     from nerlink.formats.columns import Columns
     from nerlink.gaps import Gap, Unlinked
+    from nerlink.linker import Linker
 
 _PRINTED, _WRITTEN = 20, 1000
 _MOST_SPELLINGS = 30
@@ -31,7 +33,7 @@ def add_command(kb: Any) -> None:
         "linked", type=Path, nargs="+", metavar="LINKED", help="what link --format jsonl, bulk or match wrote"
     )
     flag("--column", metavar="HEADING", help="of a table from match: the column that was matched")
-    flag("--kb", type=fetched_kb, metavar="DIR", help="find each name's nearest entity here")
+    flag("--kb", type=fetched_kb, metavar="DIR", help="for the nearest entities and the corrections")
     flag("--model", type=fetched_model, metavar="DIR", help="the KB's model; default: the packaged one")
     flag("--limit", type=count, metavar="N", help=f"default: {_PRINTED}, or {_WRITTEN:,} with --out")
     flag("--out", type=Path, metavar="FILE", help="a CSV, TSV, .xlsx or Parquet table to edit")
@@ -41,17 +43,19 @@ def add_command(kb: Any) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    from nerlink.formats.gap_tables import HEADINGS
     from nerlink.formats.table_output import check_kind, new_file, write_table
     from nerlink.gaps import gaps_of
+    from nerlink.linker import Linker
 
     if arguments.out:
         check_kind(arguments.out)
     with new_file(arguments.out, arguments.replace) if arguments.out else contextlib.nullcontext() as out:
-        gaps = gaps_of(_unlinked(arguments))
+        linker = arguments.kb and Linker.load(arguments.model, arguments.kb)
+        corrections = linker and linker.kb.corrections
+        gaps = gaps_of(_unlinked(arguments), corrections.texts if corrections else ())
         listed = gaps[: arguments.limit or (_WRITTEN if out else _PRINTED)]
-        if arguments.kb:
-            _find_nearest(listed, arguments)
+        if linker:
+            _find_nearest(listed, linker)
         elif listed and not any(gap.nearest for gap in listed):
             print("nerlink: give --kb DIR to see each name's nearest entity", file=sys.stderr)
         if out:
@@ -93,13 +97,11 @@ def _unlinked(arguments: argparse.Namespace) -> Iterator["Unlinked"]:
             yield from unlinked_in_documents(path)
 
 
-def _find_nearest(gaps: list["Gap"], arguments: argparse.Namespace) -> None:
+def _find_nearest(gaps: list["Gap"], linker: "Linker") -> None:
     from nerlink.cells import link_cells
     from nerlink.gaps import Nearest
-    from nerlink.linker import Linker
     from nerlink.options import LinkOptions
 
-    linker = Linker.load(arguments.model, arguments.kb)
     mentions = link_cells([(gap.text,) for gap in gaps], LinkOptions(), linker)
     for gap, mention in zip(gaps, mentions, strict=True):
         nearest = (Nearest(each.entity.id, each.entity.name, each.confidence) for each in mention.candidates)
@@ -111,8 +113,6 @@ def _other_spellings(gap: "Gap") -> list[str]:
 
 
 def _row(gap: "Gap") -> list[Value]:
-    from nerlink.formats.gap_tables import UNDECIDED
-
     best = gap.nearest
     nearest: list[Value] = [best.id, best.name, round(best.confidence, 2)] if best else [None] * 3
     return [

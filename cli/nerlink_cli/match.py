@@ -69,17 +69,17 @@ def run(arguments: argparse.Namespace) -> None:
         if getattr(arguments, name):
             raise InputError(f"--{name.replace('_', '-')} has no effect on a table; use `nerlink link`")
     file, headings = table_file(arguments.table, arguments), [arguments.column, *arguments.context]
-    state, required = _state_of(file), [(field_name(heading),) for heading in headings]
-    table = open_table(file, required)
+    state = _state_of(file)
+    table = open_table(file, [(field_name(heading),) for heading in headings])
     check_kind(arguments.out, file)
     with new_file(arguments.out, arguments.replace) as out:
         rows = {number: tuple(cells) for number, cells in cells_under(file, table, headings)}
         answers = _answers(list(dict.fromkeys(cell for cell in rows.values() if cell[0])), arguments)
         mentions = {number: answers[cell] for number, cell in rows.items() if cell[0]}
         added = match_columns(table.headings, mentions, with_kb=len(arguments.kb) > 1)
-        write_with_columns(file, open_table(file, required), added, arguments.out, out)
         if _state_of(file) != state:
             raise InputError(f"{file} changed while it was being matched; nothing was written")
+        write_with_columns(file, table, added, arguments.out, out)
     counts = Counter(_verdict(answers.get(cell)) for cell in rows.values())
     empty = f", {counts['empty']:,} empty" if counts["empty"] else ""
     print(

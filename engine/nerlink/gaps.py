@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,7 +13,10 @@ from nerlink.formats.files import field_name, file_kind, read_json_lines
 from nerlink.formats.matches import ENTITY_ID
 from nerlink.formats.table_files import PARQUET, TableFile
 from nerlink.formats.tables import cells_under, open_table
+from nerlink.kb.corrections import subjects_of
 from nerlink.limits import MAX_NAME_CHARS
+from nerlink.text.english import is_ordinary
+from nerlink.text.visible import read_visible
 from nerlink.text.words import Words
 
 _AROUND_NAME = 60
@@ -45,20 +48,27 @@ class Gap:
         return self.spellings.most_common(1)[0][0]
 
 
-def gaps_of(names: Iterable[Unlinked]) -> list[Gap]:
-    """The commonest first. Case, accents, punctuation, plurals, an article and a legal form are ignored."""
+def gaps_of(names: Iterable[Unlinked], corrected: Sequence[str] = ()) -> list[Gap]:
+    """The commonest first, without the texts that were `corrected`.
+
+    Markup, case, accents, punctuation, plurals, an article and a legal form make no other name.
+    """
     counts: Counter[str] = Counter()
     firsts: dict[str, Unlinked] = {}
     for name in names:
-        if text := " ".join(name.text.split())[:MAX_NAME_CHARS]:
+        shown = read_visible(name.text[:MAX_NAME_CHARS], None, "auto", is_ordinary).text
+        if text := " ".join(shown.split()):
             counts[text] += 1
             firsts.setdefault(text, name)
     texts, gaps = [text for text, _ in counts.most_common()], dict[int, Gap]()
+    settled = set(subjects_of(corrected)) if corrected else set()
     for start in range(0, len(texts), _NAMES_AT_ONCE):
         words = Words.of(some := texts[start : start + _NAMES_AT_ONCE], as_names=True)
-        for text, key in zip(some, words.loose_keys(*words.cores(*words.whole))[0].tolist(), strict=True):
-            gap = gaps.setdefault(key, Gap(firsts[text].example, firsts[text].nearest))
-            gap.spellings[text] = counts[text]
+        keys = words.loose_keys(*words.cores(*words.whole))[0].tolist()
+        for text, key, subject in zip(some, keys, subjects_of(some), strict=True):
+            if subject not in settled:
+                gap = gaps.setdefault(key, Gap(firsts[text].example, firsts[text].nearest))
+                gap.spellings[text] = counts[text]
     return sorted(gaps.values(), key=lambda gap: -gap.spellings.total())
 
 

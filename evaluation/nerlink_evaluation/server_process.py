@@ -26,7 +26,7 @@ def resident_bytes(server: psutil.Process) -> int:
 
 class ServerProcess:
     def __init__(self, pid: int, target: str, http_url: str) -> None:
-        self.target = target
+        self.target, self.http_url = target, http_url
         self.process = psutil.Process(pid)
         self.ready_bytes = self.peak_bytes = resident_bytes(self.process)
         self._metrics_url = f"{http_url.rstrip('/')}/metrics"

@@ -151,7 +151,8 @@ def test_a_new_row_from_gaps_does_not_replace_an_entity(nerlink, towns):
     header = "text,entity,new_id,count,spellings,Description\n"
     Path("gaps.csv").write_text(header + "Elm,?,,9,,\nOakby,?,0073,2,Oakbee,A town\n")
     assert "gaps.csv:3: '0073' is the id of 'Tarnwick'" in nerlink("kb update kb --upsert gaps.csv")[2]
-    Path("gaps.csv").write_text(header + "Elm,?,,9,,\nOakby,?,0074,2,Oakbee,A town\n")
+    Path("gaps.csv").write_text(header + "Elm,?,,9,,\nOakby,,0074,2,Oakbee,A town\n")
+    assert nerlink("kb correct kb gaps.csv")[1].startswith("added 0,")
     assert nerlink("kb update kb --upsert gaps.csv")[1].startswith("added 1, changed 0")
     found = json.loads(nerlink("kb lookup kb Oakbee --format jsonl")[1])
     assert (found["id"], found["description"], "attributes" in found) == ("0074", "A town", False)

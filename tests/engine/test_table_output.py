@@ -26,11 +26,11 @@ CELLS = st.text('aé🎉 ,;|\t"\r\n', max_size=6)
 def with_columns(path: Path, text: str = "x", encoding=None) -> bytes:
     """Each filled cell under `item` gets `text` and its row's number, halved."""
     file, out = TableFile(path, encoding=encoding), io.BytesIO()
-    filled = cells_under(file, open_table(file, [("item",)]), ["Item"])
+    filled = cells_under(file, table := open_table(file, [("item",)]), ["Item"])
     added = AddedColumns(
         ["id", "p"], {number: [text, number / 2] for number, (cell,) in filled if cell}, ["p"]
     )
-    write_with_columns(file, open_table(file, [("item",)]), added, path, out)
+    write_with_columns(file, table, added, path, out)
     return out.getvalue()
 
 

@@ -1,6 +1,6 @@
 """The table that `kb gaps` writes, and that its owner edits into corrections and new entities."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from nerlink.errors import InputError
 from nerlink.formats.files import field_name
@@ -15,6 +15,11 @@ UNDECIDED = "?"
 """The `entity` of a row that nobody has looked at, since an empty one means that the text is never linked."""
 
 _TELLING = [("text",), ("new_id",), ("spellings",)]
+
+
+def is_undecided(row: Mapping[str, object]) -> bool:
+    """Whether a row says nothing of its text's `entity`. One that makes a new entity does not ban it."""
+    return row.get("entity") == UNDECIDED or bool(row.get("new_id") and not row.get("entity"))
 
 
 def is_gap_table(file: TableFile) -> bool:

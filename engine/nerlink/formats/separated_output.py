@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from nerlink.formats.files import file_kind, open_text
+from nerlink.formats.separated import possible_tables
 from nerlink.formats.table_files import AddedColumns, Table, TableFile, Value
 
 log = logging.getLogger(__name__)
@@ -28,7 +29,9 @@ def write_separated(path: Path, out: BinaryIO, rows: Iterable[Sequence[Value]]) 
 
 def copy_separated(file: TableFile, table: Table, added: AddedColumns, path: Path, out: BinaryIO) -> None:
     """Each line stays as it is, with its quotes and its ending, and only grows at its end."""
-    widths = {table.header_number: len(table.headings)} | {line: len(cells) for line, cells in table.rows}
+    place = (table.header_number, table.separator)
+    rows = next(each.rows for each in possible_tables(file) if (each.header_number, each.separator) == place)
+    widths = {table.header_number: len(table.headings)} | {line: len(cells) for line, cells in rows}
     widest = max(widths.values())
     separator = table.separator if len(table.headings) > 1 else _separator_for_one_column(file, widths)
     values = {table.header_number: added.headings, **added.rows}

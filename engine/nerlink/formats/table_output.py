@@ -73,7 +73,7 @@ def write_table(path: Path, out: BinaryIO, headings: Sequence[str], rows: Sequen
 
 
 def write_with_columns(file: TableFile, table: Table, added: AddedColumns, path: Path, out: BinaryIO) -> None:
-    """Copies `file` into `out`, with `added` to the right of `table`, whose rows must be unread."""
+    """Copies `file` into `out`, with `added` to the right of `table`."""
     if file.kind in WORKBOOK_KINDS:
         from nerlink.formats.workbook_output import copy_workbook
 

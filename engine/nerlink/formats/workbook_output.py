@@ -12,7 +12,7 @@ from typing import BinaryIO
 from xml.sax.saxutils import escape, quoteattr
 
 import openpyxl
-from openpyxl.packaging.relationship import get_dependents, get_rels_path
+from openpyxl.packaging.relationship import get_dependents
 from openpyxl.styles import Font
 from openpyxl.utils.cell import column_index_from_string, get_column_letter
 
@@ -49,7 +49,8 @@ def copy_workbook(file: TableFile, table: Table, added: AddedColumns, out: Binar
     try:
         sheet = _Sheet(archive.read(part).decode(), table.header_number, added)
         changed = {part: sheet.with_columns()}
-        if (relations := get_rels_path(part)) in archive.namelist():
+        folder, _, name = part.rpartition("/")
+        if (relations := f"{folder}/_rels/{name}.rels") in archive.namelist():
             for each in get_dependents(archive, relations):
                 if each.Type.endswith("/table"):
                     changed[each.target] = sheet.table_with_columns(archive.read(each.target).decode())

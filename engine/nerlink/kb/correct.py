@@ -7,6 +7,7 @@ from pathlib import Path
 from nerlink.errors import InputError, LimitError
 from nerlink.formats.documents import parse_id
 from nerlink.formats.files import read_json_lines, with_field_names
+from nerlink.formats.gap_tables import is_undecided
 from nerlink.formats.table_files import TableFile, TablePath
 from nerlink.formats.tables import read_table
 from nerlink.kb.corrections import CORRECTIONS, Correction, subjects_of, write_corrections
@@ -16,9 +17,6 @@ from nerlink.kb.versions.writer import writing
 from nerlink.limits import MAX_CORRECTIONS, MAX_SPAN_CHARS
 from nerlink.text.english import is_ordinary
 from nerlink.text.visible import read_visible
-
-UNDECIDED = "?"
-"""The entity of a row that is to be passed over, since an empty one says something."""
 
 Placed = tuple[str, Correction]
 """With its file and line, for messages."""
@@ -53,7 +51,7 @@ def read_corrections_file(path: TablePath) -> Iterator[Placed]:
             raise InputError(f"{place}: {error}") from None
         if entity and not text:
             raise InputError(f"{place}: the row has an entity and no text")
-        if text and entity != UNDECIDED:
+        if text and not is_undecided(row):
             texts = dict.fromkeys([text, *map(str.strip, more.split("|") if "|" not in text else ())])
             yield from ((place, Correction(each, entity)) for each in texts if each)
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from nerlink.errors import InputError, LimitError
 from nerlink.formats.documents import Annotation, Document
+from nerlink.formats.gap_tables import is_undecided
 from nerlink.formats.table_files import TablePath
 from nerlink.formats.tables import read_table
 from nerlink.limits import MAX_SPAN_CHARS
@@ -19,6 +20,8 @@ def pair_of(text: str, entity: str, identifier: str) -> Document:
 def read_pairs(path: TablePath) -> Iterator[Document]:
     """An empty entity says that no entry fits."""
     for line, row in read_table(path, [_TEXT_COLUMNS, _ENTITY_COLUMNS], quoted=False):
+        if is_undecided(row):
+            continue
         text, entity = (
             next((row[name] for name in names if name in row), "")
             for names in (_TEXT_COLUMNS, _ENTITY_COLUMNS)
