@@ -111,7 +111,9 @@ def _records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
 
 def _unlinked(record: dict[str, Any]) -> Iterator[Unlinked]:
     if "mentions" not in record:
-        raise InputError('"mentions" is missing; give what `link --format jsonl` or `bulk` wrote')
+        raise InputError(
+            '"mentions" is missing; give the output of `link` or `bulk`, or a table with --column'
+        )
     document = parse_document(record)
     for mention, written in zip(document.mentions, record["mentions"] or (), strict=True):
         if mention.entity is None:

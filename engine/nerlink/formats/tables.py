@@ -78,9 +78,10 @@ def read_table(
 
 def cells_under(file: TableFile, table: Table, headings: Sequence[str]) -> Rows:
     """Of each row that is not empty, the cells of these columns. The others may hold anything."""
-    columns, wanted = list(map(field_name, _with_blanks_named(table.headings))), map(field_name, headings)
-    places = [columns.index(name) for name in wanted]
-    _check_once_each(file, table, (name for name in columns if columns.index(name) in places))
+    columns = list(map(field_name, _with_blanks_named(table.headings)))
+    wanted = list(map(field_name, headings))
+    _check_once_each(file, table, (name for name in columns if name in wanted))
+    places = list(map(columns.index, wanted))
     for line, row in _filled_rows(table):
         cells = [row[place].strip() if place < len(row) else "" for place in places]
         if UNCALCULATED in cells:

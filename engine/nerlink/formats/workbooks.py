@@ -35,7 +35,7 @@ class Workbook:
         self.file = file
         with self._reading():
             with zipfile.ZipFile(file.path) as archive:
-                self._check_size(sum(part.file_size for part in archive.infolist()))
+                self._check_size(archive.infolist())
             content = io.BytesIO(file.path.read_bytes())
             self.archive = zipfile.ZipFile(content)
             book = openpyxl.load_workbook(content, read_only=True, data_only=True, keep_links=False)
@@ -87,8 +87,11 @@ class Workbook:
                 if texts := texts | dict.fromkeys(uncalculated.get(number, ()), UNCALCULATED):
                     yield number, [texts.get(column, "") for column in range(1, max(texts) + 1)]
 
-    def _check_size(self, unpacked: int) -> None:
-        """By the sizes that the archive states, past which nothing is ever unpacked."""
+    def _check_size(self, parts: list[zipfile.ZipInfo]) -> None:
+        """By the sizes that the archive states, at which zipfile cuts a part off."""
+        if any(part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for part in parts):
+            raise zipfile.BadZipFile("no spreadsheet packs it so, and it would be unpacked without bound")
+        unpacked = sum(part.file_size for part in parts)
         allowed = max(MAX_WORKBOOK_SWELLING * self.file.path.stat().st_size, _ALWAYS_ALLOWED_BYTES)
         if unpacked > min(allowed, MAX_WORKBOOK_BYTES):
             raise LimitError(
