@@ -22,7 +22,7 @@ from nerlink.model.encoded import EncodedWindow
 from nerlink.model.windows import Window
 from nerlink_client.v1.linker_pb2 import LinkRequest
 from nerlink_server.failures import Failure
-from nerlink_server.grpc_messages import GrpcExchange
+from nerlink_server.grpc_exchange import GrpcExchange
 from nerlink_server.linking import Linking
 from nerlink_server.settings import CAPACITY_OF_DEVICE, ServerSettings
 

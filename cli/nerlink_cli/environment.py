@@ -42,7 +42,8 @@ def _value(action: argparse.Action, variable: str, written: str) -> Any:
     convert = action.type if callable(action.type) else str
     try:
         if action.default == []:  # a repeatable flag
-            return [convert(part.strip()) for part in written.split(",") if part.strip()]
+            parts = [written] if os.path.exists(written) else written.split(",")
+            return [convert(part.strip()) for part in parts if part.strip()]
         return convert(written)
     except argparse.ArgumentTypeError as error:
         raise InputError(f"{variable}: {error}") from None

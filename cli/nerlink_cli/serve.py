@@ -14,10 +14,13 @@ from typing import TYPE_CHECKING, Any, NoReturn, get_args
 
 from nerlink.errors import InputError, NerlinkError
 from nerlink.formats.uris import UriStyle
+from nerlink.storage.urls import place_of
 from nerlink_cli.environment import fill_from_environment
 from nerlink_cli.link_options import (
     add_candidate_set_flags,
+    add_kb_flag,
     add_option_flags,
+    kbs_from,
     load_candidate_sets,
     options_from,
 )
@@ -34,7 +37,7 @@ _SETTINGS_OF_TITLE: dict[str, list[tuple[str, type, str, str]]] = {
     "listening": [
         ("--host", str, "H", "the address to listen on"),
         ("--port", int, "N", "for gRPC; 0 takes a free one"),
-        ("--http-port", int, "N", "also serve /v1/link, /nif, /metrics and the page on this port"),
+        ("--http-port", int, "N", "also serve the HTTP API, /metrics and the page on this port"),
         ("--health-port", int, "N", "also serve gRPC health alone, without TLS, on this port"),
         ("--max-connection-age", float, "S", "ask clients to reconnect after this many seconds"),
         ("--max-connections", int, "N", "open connections on each port"),
@@ -83,8 +86,8 @@ def add_commands(commands: Any) -> None:
     epilog = "Each flag can also be set by a variable, such as NERLINK_HTTP_PORT for --http-port."
     parser = commands.add_parser("serve", help=summary, description=summary, epilog=epilog)
     flag = parser.add_argument
-    flag("--model", type=Path, metavar="DIR", help="a model folder (default: the packaged one)")
-    flag("--kb", type=Path, metavar="DIR", help="a knowledge-base folder (default: the starter KB)")
+    flag("--model", type=place_of, metavar="DIR", help="a model folder or URL (default: the packaged one)")
+    add_kb_flag(parser)
     flag("--device", choices=("auto", "cpu", "cuda"), help="where the encoder runs (default: auto)")
     flag("--int8", action=argparse.BooleanOptionalAction, help="run the encoder in int8, on the CPU")
     flag(
@@ -137,7 +140,7 @@ def _run_with_environment(parser: argparse.ArgumentParser, arguments: argparse.N
 def _serve(arguments: argparse.Namespace) -> None:
     given = {field.name: getattr(arguments, field.name) for field in fields(ServerSettings)}
     settings = ServerSettings(**{name: value for name, value in given.items() if value not in (None, [])})
-    defaults = options_from(arguments)
+    defaults, places = options_from(arguments), kbs_from(arguments)
 
     # Its threads cost a short text more than they save, and the cores are the workers'.
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
@@ -158,12 +161,13 @@ def _serve(arguments: argparse.Namespace) -> None:
             load = functools.partial(
                 Linker.load,
                 arguments.model,
-                arguments.kb,
+                places,
                 device=device,
                 threads=threads,
                 defaults=defaults,
                 int8=arguments.int8,
                 small=bool(arguments.small),
+                on_store_error=lambda error: logger.error("starting from the last local copy: %s", error),
             )
             linker = load_when_whole(load)
             load_candidate_sets(arguments, linker)
@@ -175,9 +179,10 @@ def _serve(arguments: argparse.Namespace) -> None:
         http = f", HTTP on {server.http_url}" if server.http_url else ""
         health = f", health on {server.health_target}" if server.health_target else ""
         tier = ", small tier," if linker.model.is_small else ""
+        kbs = ", ".join(f"{kb.entity_count:,} entities" + f" in {kb.name}" * bool(kb.name) for kb in info.kbs)
         line = (
             f"nerlink is ready: gRPC on {server.target}{http}{health} "
-            f"(model {info.model_version}{tier} on {info.device}, {info.entity_count:,} entities)"
+            f"(model {info.model_version}{tier} on {info.device}, {kbs})"
         )
         print(json.dumps({"message": line}) if arguments.log_format == "json" else line, flush=True)
 

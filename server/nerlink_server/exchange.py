@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Protocol
+from typing import Protocol
 
-from nerlink.errors import InputError
+from nerlink.errors import InputError, LimitError
 from nerlink.linker import Job, Linker
 from nerlink.options import LinkOptions
 from nerlink.results import Mention
 from nerlink_server.failures import Failure
 from nerlink_server.offsets import OffsetUnit
+
+MAX_BATCH_DOCUMENTS = 1_000
 
 
 @dataclass(frozen=True)
@@ -30,12 +32,18 @@ class Linked:
     job: Job
     """Has the versions of the KBs that answered; the server may have taken others since."""
 
+    @property
+    def kb_versions(self) -> dict[str, str]:
+        """Of those that have a name."""
+        return {name: kb.version for name, kb in self.job.kbs.items() if name}
+
 
 class Exchange(Protocol):
     """One request and its answer. It is pickled to a worker, and both methods run on that copy."""
 
-    is_batch: ClassVar[bool]
-    """If not, it has one query, whose failure is that of the call."""
+    @property
+    def is_batch(self) -> bool:
+        """If not, it has one query, whose failure is that of the call."""
 
     @property
     def body(self) -> bytes:
@@ -55,3 +63,13 @@ class Lookup(Protocol):
 
     def answer(self, linker: Linker) -> bytes:
         """Raises InputError."""
+
+
+def check_batch_size(count: int) -> None:
+    if count > MAX_BATCH_DOCUMENTS:
+        raise LimitError(f"the batch has {count:,} documents; the limit is {MAX_BATCH_DOCUMENTS:,}")
+
+
+def options_over(own: LinkOptions | None, shared: LinkOptions | None) -> LinkOptions | None:
+    """A document's options, over those of its batch."""
+    return own.over(shared) if own and shared else own or shared

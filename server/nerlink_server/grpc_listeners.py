@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from typing import get_args
 
 import grpc
 from grpc_health.v1 import health, health_pb2_grpc
@@ -39,10 +40,7 @@ _SERVICE_OPTIONS = _OWN_PORT | {
     "grpc.server.max_pending_requests": 20_000,
     "grpc.server.max_pending_requests_hard_limit": 30_000,
 }
-_ROUTE_OF_METHOD: dict[str, Route] = {
-    f"/{SERVICE_NAME}/Link": "Link",
-    f"/{SERVICE_NAME}/LinkText": "LinkText",
-}
+_ROUTE_OF_METHOD: dict[str, Route] = {f"/{SERVICE_NAME}/{route}": route for route in get_args(Route)}
 
 
 def service_listener(

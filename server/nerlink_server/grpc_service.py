@@ -1,6 +1,8 @@
 """The RPCs of nerlink.v1.LinkerService."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import NoReturn
 
 import grpc
@@ -9,8 +11,10 @@ from nerlink.linker import Linker
 from nerlink_client.protocol import REASON_METADATA_KEY, Reason
 from nerlink_client.v1 import linker_pb2 as pb
 from nerlink_server.failures import UNAUTHENTICATED, Failure
-from nerlink_server.grpc_messages import GrpcExchange, info_message
+from nerlink_server.grpc_exchange import GrpcBatchExchange, GrpcEntities, GrpcExchange, GrpcSearch
+from nerlink_server.grpc_messages import info_message
 from nerlink_server.grpc_uploads import GrpcUploads
+from nerlink_server.info import info_of
 from nerlink_server.link_stream import LinkStream
 from nerlink_server.pipeline import Outcome, Pipeline
 from nerlink_server.records import TRACE_HEADERS, Origin, Route
@@ -20,6 +24,8 @@ from nerlink_server.settings import ServerSettings
 SERVICE_NAME: str = pb.DESCRIPTOR.services_by_name["LinkerService"].full_name
 
 _TOO_MANY_STREAMS = Failure(Reason.OVERLOADED, "the server has too many open streams; try again later")
+
+_SingleCall = Callable[[bytes, Origin], Awaitable[Outcome]]
 
 
 class LinkerService:
@@ -38,11 +44,21 @@ class LinkerService:
         pipeline.metrics.add_gauge("open_streams", "Open Link streams", lambda: len(self._streams))
 
     def handler(self) -> grpc.GenericRpcHandler:
-        """Handlers that take and give bytes: GrpcExchange does the parsing, off the event loop."""
+        """Handlers that take and give bytes: a worker does the parsing."""
+        linker, link, look_up = self._linker, self._pipeline.answer, self._pipeline.look_up
+        single_calls: dict[Route, _SingleCall] = {
+            "LinkText": lambda body, origin: link(GrpcExchange(body, linker.info), origin),
+            "LinkBatch": lambda body, origin: link(GrpcBatchExchange(body, linker.info), origin),
+            "GetEntities": lambda body, origin: look_up(GrpcEntities(body), origin),
+            "SearchEntities": lambda body, origin: look_up(GrpcSearch(body), origin),
+        }
         methods = {
             "Link": grpc.stream_stream_rpc_method_handler(self._link),
             # The same on the wire, but the handler reads the request itself, and so can give up on it.
-            "LinkText": grpc.stream_unary_rpc_method_handler(self._link_text),
+            **{
+                route: grpc.stream_unary_rpc_method_handler(partial(self._single_call, route, call))
+                for route, call in single_calls.items()
+            },
             "GetInfo": grpc.stream_unary_rpc_method_handler(self._get_info),
         }
         return grpc.method_handlers_generic_handler(SERVICE_NAME, methods)
@@ -78,24 +94,27 @@ class LinkerService:
             del self._streams[stream]
             self._stream_ended.set()
 
-    async def _link_text(self, _requests: object, context: grpc.aio.ServicerContext) -> bytes:
+    async def _single_call(
+        self, route: Route, call: _SingleCall, _requests: object, context: grpc.aio.ServicerContext
+    ) -> bytes:
         # The request stays out of this frame, which an abort leaves to the garbage collector.
-        outcome = await self._read_and_link(context)
+        outcome = await self._read_and_answer(route, call, context)
         if isinstance(outcome, Failure):
             await abort(context, outcome)
         return outcome.body
 
-    async def _read_and_link(self, context: grpc.aio.ServicerContext) -> Outcome:
+    async def _read_and_answer(
+        self, route: Route, call: _SingleCall, context: grpc.aio.ServicerContext
+    ) -> Outcome:
         if isinstance(body := await self._uploads.read(context), Failure):
-            self._pipeline.metrics.count_refusal("LinkText", body.reason)
+            self._pipeline.metrics.count_refusal(route, body.reason)
             return body
-        exchange = GrpcExchange(body, self._linker.info)
-        return await self._pipeline.answer(exchange, self._origin("LinkText", context))
+        return await call(body, self._origin(route, context))
 
     async def _get_info(self, _requests: object, context: grpc.aio.ServicerContext) -> bytes:
         if isinstance(body := await self._uploads.read(context), Failure):
             await abort(context, body)
-        return info_message(self._linker, self._settings).SerializeToString()
+        return info_message(info_of(self._linker, self._settings)).SerializeToString()
 
     def _origin(self, route: Route, context: grpc.aio.ServicerContext) -> Origin:
         metadata = context.invocation_metadata() if self._settings.otel_endpoint else ()

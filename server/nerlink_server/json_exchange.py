@@ -1,96 +1,137 @@
-"""The body and the answer of POST /v1/link."""
+"""The JSON routes' bodies and answers."""
 
-import codecs
 import json
 from collections.abc import Sequence
-from dataclasses import fields
-from typing import Any, get_args
-
-from pydantic import TypeAdapter, ValidationError
-from pydantic_core import from_json
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
 
 from nerlink.errors import InputError
-from nerlink.formats.documents import parse_annotation, parse_id
-from nerlink.linker import LinkerInfo
+from nerlink.formats.documents import parse_id
+from nerlink.linker import Linker
 from nerlink.options import LinkOptions
+from nerlink.results import LinkedEntity
 from nerlink_client.document_form import document_record
-from nerlink_server.exchange import Linked, Query
+from nerlink_server.exchange import Linked, Query, options_over
 from nerlink_server.failures import Failure
-from nerlink_server.offsets import OffsetUnit, check_span_count
+from nerlink_server.json_requests import (
+    Batch,
+    Document,
+    EntitiesParameters,
+    SearchParameters,
+    parse_json,
+    validated,
+)
+from nerlink_server.lookups import get_entities
 
-_OPTION_NAMES = [field.name for field in fields(LinkOptions)]
-_OPTIONS = TypeAdapter(LinkOptions)
+CONTENT_TYPE = "application/json; charset=utf-8"
+
+
+class _Item:
+    """One document, from its reading to its answer."""
+
+    def __init__(self, record: Any, shared: LinkOptions | None = None) -> None:
+        self.id = ""
+        self.query: Query | InputError
+        try:
+            document = validated(Document, record)
+        except InputError as error:
+            self.query = error
+            with suppress(InputError):
+                self.id = (isinstance(record, dict) and parse_id(record.get("id"), "id")) or ""
+            return
+        self.id = document.id
+        self.query = Query(
+            document.text,
+            None if document.mentions is None else [(span.start, span.end) for span in document.mentions],
+            options_over(document.options, shared),
+            document.offset_unit or "code_points",
+            context=document.context or "",
+        )
+
+    def answer(self, result: Linked | Failure, model_version: str) -> dict[str, Any]:
+        if isinstance(result, Failure):
+            return {"id": self.id, "error": error_record(result)}
+        assert isinstance(self.query, Query)
+        options = self.query.options
+        record = document_record(self.id, self.query.text, result.mentions, bool(options and options.top_k))
+        record |= {"model_version": model_version, "kb_version": result.job.kb.version}
+        return record | ({"kb_versions": result.kb_versions} if result.kb_versions else {})
 
 
 class JsonExchange:
-    """A document, which may also have `options` and `offset_unit`. Its `mentions` are given spans."""
+    """POST /v1/link."""
 
     is_batch = False
 
-    def __init__(self, body: bytes, info: LinkerInfo) -> None:
+    def __init__(self, body: bytes, model_version: str) -> None:
         self.body = body
-        self._info = info
-        self._id = ""
-        self._query = Query("")
+        self._model_version = model_version
+        self._items: list[_Item] = []
 
-    def read(self) -> list[Query]:
-        return [self._read()]
-
-    def _read(self) -> Query:
-        body = self.body.removeprefix(codecs.BOM_UTF8)  # as a file saved on Windows starts
-        try:
-            record = from_json(body, allow_inf_nan=False, cache_strings=False)
-        except ValueError as error:
-            raise InputError(f"the body is not valid JSON in UTF-8: {error}") from None
-        if not isinstance(record, dict) or not isinstance(record.get("text"), str):
-            raise InputError('the body must be a JSON object whose "text" is a string')
-        # Other keys are ignored, but ignoring the proto's JSON names would give wrong answers in silence.
-        if "offsetUnit" in record:
-            raise InputError('write "offsetUnit" as "offset_unit"')
-        if record.keys() & {"spans", "given_spans", "givenSpans"}:
-            raise InputError('give spans as "mentions": [{"start": 0, "end": 6}]')
-        unit: Any = record.get("offset_unit") or "code_points"
-        if unit not in get_args(OffsetUnit):
-            raise InputError(f'"offset_unit" must be one of {", ".join(get_args(OffsetUnit))}')
-        self._id = parse_id(record.get("id"), "id") or ""
-        self._query = Query(record["text"], _spans(record.get("mentions")), _options(record), unit)
-        return self._query
+    def read(self) -> Sequence[Query | InputError]:
+        self._items = self._items_of(parse_json(self.body))
+        return [item.query for item in self._items]
 
     def answer(self, results: Sequence[Linked | Failure]) -> bytes:
-        (linked,) = results
-        assert isinstance(linked, Linked)
-        mentions, kb = linked.mentions, linked.job.kb
-        options = self._query.options
-        record = document_record(self._id, self._query.text, mentions, bool(options and options.top_k))
-        record |= {"model_version": self._info.model_version, "kb_version": kb.version}
-        return json.dumps(record, ensure_ascii=False).encode()
+        pairs = zip(self._items, results, strict=True)
+        records = [item.answer(result, self._model_version) for item, result in pairs]
+        return _json({"documents": records} if self.is_batch else records[0])
+
+    def _items_of(self, record: Any) -> list[_Item]:
+        return [_Item(record)]
 
 
-def _spans(listed: Any) -> list[tuple[int, int]] | None:
-    if listed is None:
-        return None
-    if not isinstance(listed, list):
-        raise InputError('"mentions" must be a list')
-    check_span_count(len(listed))
-    return [(mention.start, mention.end) for mention in map(parse_annotation, listed)]
+class JsonBatchExchange(JsonExchange):
+    """POST /v1/link/batch."""
+
+    is_batch = True
+
+    def _items_of(self, record: Any) -> list[_Item]:
+        batch = validated(Batch, record)
+        return [_Item(each, batch.options) for each in batch.documents]
 
 
-def _options(record: dict[str, Any]) -> LinkOptions | None:
-    for name in _OPTION_NAMES:
-        if name in record:
-            raise InputError(f'"{name}" belongs inside "options"')
-    chosen = record.get("options")
-    if chosen is None:
-        return None
-    if not isinstance(chosen, dict) or not chosen.keys() <= set(_OPTION_NAMES):
-        raise InputError(f'"options" must be an object with some of {", ".join(_OPTION_NAMES)}')
-    try:
-        # From JSON, as strict validation of Python values would refuse a dict and a list here.
-        return _OPTIONS.validate_json(json.dumps(chosen), strict=True)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        if isinstance(own := problem.get("ctx", {}).get("error"), InputError):
-            raise own from None
-        raise InputError(
-            f"options{''.join(f'.{part}' for part in problem['loc'])}: {problem['msg']}"
-        ) from None
+@dataclass(frozen=True)
+class JsonEntities:
+    """GET /v1/entities."""
+
+    body: bytes
+    """The query string."""
+
+    def answer(self, linker: Linker) -> bytes:
+        asked = EntitiesParameters.parse(self.body)
+        entities, unknown = get_entities(linker, asked.id, asked.options())
+        return _json({"entities": list(map(_entity_record, entities)), "unknown_ids": unknown})
+
+
+@dataclass(frozen=True)
+class JsonSearch:
+    """GET /v1/search."""
+
+    body: bytes
+    """The query string."""
+
+    def answer(self, linker: Linker) -> bytes:
+        asked = SearchParameters.parse(self.body)
+        entities = linker.search_entities(asked.q, asked.limit, asked.options())
+        return _json({"entities": list(map(_entity_record, entities))})
+
+
+def error_record(failure: Failure) -> dict[str, Any]:
+    return {"code": failure.code.value[0], "reason": failure.reason, "message": failure.message}
+
+
+def _entity_record(entity: LinkedEntity) -> dict[str, Any]:
+    record = {"id": entity.id, "name": entity.name, "ner_class": entity.ner_class}
+    where_set = {"attributes": dict(entity.attributes), "description": entity.description, "kb": entity.kb}
+    return {
+        **record,
+        "url": entity.url or None,
+        "qid": entity.qid or None,
+        **{key: value for key, value in where_set.items() if value},
+    }
+
+
+def _json(record: dict[str, Any]) -> bytes:
+    return json.dumps(record, ensure_ascii=False).encode()

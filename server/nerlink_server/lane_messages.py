@@ -32,7 +32,9 @@ class Answer(NamedTuple):
     body: bytes
     kb_version: str
     mentions: int = 0
-    nil_mentions: int = 0
+    links_of_kb: Mapping[str, int] = {}
+    failed_documents: Sequence[str] = ()
+    """The reasons, in a batch."""
 
 
 class Needs(NamedTuple):

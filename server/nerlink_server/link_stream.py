@@ -10,7 +10,7 @@ from nerlink.linker import Linker
 from nerlink_client.protocol import MAX_REQUEST_BYTES, Reason
 from nerlink_server.admission import Admission, is_large
 from nerlink_server.failures import Failure
-from nerlink_server.grpc_messages import GrpcExchange
+from nerlink_server.grpc_exchange import GrpcExchange
 from nerlink_server.memory_budget import Hold
 from nerlink_server.pipeline import Outcome, Pipeline
 from nerlink_server.records import Origin
@@ -107,7 +107,7 @@ class LinkStream:
         task.add_done_callback(self._ready.put_nowait)
 
     async def _write(self, exchange: GrpcExchange, hold: Hold, outcome: Outcome) -> None:
-        body = exchange.answer_failure(outcome) if isinstance(outcome, Failure) else outcome.body
+        body = exchange.answer([outcome]) if isinstance(outcome, Failure) else outcome.body
         self._watch_write()
         try:
             await self._context.write(body)

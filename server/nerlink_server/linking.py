@@ -1,6 +1,7 @@
 """Takes a batch of requests from their bytes to their answers' bytes, on one thread."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -96,7 +97,8 @@ class Linking:
 
     def answer(self, linker: Linker, prepared: Prepared) -> Answer | Failure:
         results: list[Linked | Failure] = []
-        size = count = nil_count = 0
+        size = count = 0
+        links_of_kb: Counter[str] = Counter()
         for item in prepared.items:
             if isinstance(item, Failure):
                 results.append(item)
@@ -106,13 +108,14 @@ class Linking:
                 query = item.query
                 check_answer_size(size := size + bytes_of_mentions(mentions, query.more_bytes_a_mention))
                 count += len(mentions)
-                nil_count += sum(mention.entity is None for mention in mentions)
+                links_of_kb.update(mention.entity.kb for mention in mentions if mention.entity)
                 results.append(Linked(mentions_in_unit(query.text, mentions, query.offset_unit), item.job))
         if not prepared.exchange.is_batch and isinstance(results[0], Failure):
             return results[0]
         check_answer_size(len(body := prepared.exchange.answer(results)))
         kb = next((each.job.kb for each in results if isinstance(each, Linked)), linker.kb)
-        return Answer(body, kb.version, count, nil_count)
+        reasons = [each.reason.value for each in results if isinstance(each, Failure)]
+        return Answer(body, kb.version, count, dict(links_of_kb), reasons)
 
     def _job(self, linker: Linker, query: Query) -> Job:
         most_chars, most_tokens = self._settings.max_text_chars, self._settings.max_text_tokens

@@ -23,17 +23,27 @@ class Metrics:
         self.registry = registry = CollectorRegistry()
         self.worker_ids: Callable[[], Iterable[int]] = tuple
         registry.register(_Processes(lambda: self.worker_ids()))
-        registry.register(_Versions(linker))
+        self.is_stale: Callable[[str], bool] = lambda _: False
+        """Of a KB, by its name."""
+        registry.register(_Versions(linker, lambda name: self.is_stale(name)))
 
         def histogram(name: str, text: str, buckets: tuple[float, ...], *labels: str) -> Histogram:
             return Histogram(f"nerlink_{name}", text, labels, buckets=buckets, registry=registry)
 
         self._requests = Counter(
-            "nerlink_requests", "Texts, by how they ended", ("route", "outcome"), registry=registry
+            "nerlink_requests", "Requests, by how they ended", ("route", "outcome"), registry=registry
         )
         self._deaths = Counter("nerlink_worker_deaths", "Workers that died or hung", registry=registry)
         mentions = Counter("nerlink_mentions", "Mentions answered", ("result",), registry=registry)
         self._linked, self._nil = mentions.labels("linked"), mentions.labels("nil")
+        links = Counter("nerlink_kb_links", "Mentions linked, by named KB", ("kb",), registry=registry)
+        self._links_of_kb = {name: links.labels(name) for name in linker.kbs if name}
+        self._failed_documents = Counter(
+            "nerlink_failed_documents",
+            "Texts that failed in an answered batch",
+            ("reason",),
+            registry=registry,
+        )
         latency = histogram("request_seconds", "From reading a text to its answer", _SECONDS, "route")
         self._latency = {route: latency.labels(route) for route in get_args(Route)}
         stages = histogram("stage_seconds", "An answered text's time in each stage", _SECONDS, "stage")
@@ -45,6 +55,8 @@ class Metrics:
         for route in get_args(Route):
             for outcome in ("OK", "CANCELLED", *Reason):
                 self._requests.labels(route, outcome)
+        for reason in (Reason.INVALID_INPUT, Reason.LIMIT_EXCEEDED, Reason.LINKING_FAILED):
+            self._failed_documents.labels(reason)
 
     def add_gauge(self, name: str, text: str, read: Callable[[], float]) -> None:
         Gauge(f"nerlink_{name}", text, registry=self.registry).set_function(read)
@@ -65,6 +77,10 @@ class Metrics:
                 self._stages[stage].observe(end - start)
             self._linked.inc(record.mentions - record.nil_mentions)
             self._nil.inc(record.nil_mentions)
+            for name, counter in self._links_of_kb.items():
+                counter.inc(record.links_of_kb.get(name, 0))
+            for reason in record.failed_documents:
+                self._failed_documents.labels(reason).inc()
 
     def observe_batch(self, windows: int, tokens: int, seconds: float) -> None:
         self._batch_windows.observe(windows)
@@ -98,15 +114,24 @@ class _Processes(Collector):
 class _Versions(Collector):
     """Read at each scrape, since the KB can change."""
 
-    def __init__(self, linker: Linker) -> None:
+    def __init__(self, linker: Linker, is_stale: Callable[[str], bool]) -> None:
         self._linker = linker
+        self._is_stale = is_stale
         self._server_version = version("nerlink")
 
     def collect(self) -> Iterator[Metric]:
         info = self._linker.info
         labels = {"model_version": info.model_version, "kb_version": info.kb_version, "device": info.device}
         yield InfoMetricFamily("nerlink", "What is served", {"server_version": self._server_version} | labels)
-        yield GaugeMetricFamily("nerlink_kb_entities", "Entities in the KB", info.entity_count)
+        versions = InfoMetricFamily("nerlink_kb", "The version of each KB")
+        entities = GaugeMetricFamily("nerlink_kb_entities", "Entities in the KB")
+        stale = GaugeMetricFamily("nerlink_kb_stale", "1 while the KB's current version cannot be had")
+        for kb in info.kbs:
+            named = {"kb": kb.name} if kb.name else {}
+            versions.add_metric((), named | {"version": kb.version})
+            entities.add_sample(entities.name, named, kb.entity_count)
+            stale.add_sample(stale.name, named, self._is_stale(kb.name))
+        yield from (versions, entities, stale)
 
 
 def _powers_of_two(least: int, most: int) -> tuple[float, ...]:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from nerlink.errors import InputError
 from nerlink.formats.nif import NifContext, NifPhrase, parse_nif, write_nif
 from nerlink.formats.uris import UriStyle, entity_uri, nil_uri
-from nerlink.kb.store import KnowledgeBase
 from nerlink.limits import MAX_SPANS
 from nerlink.results import Mention
 from nerlink_server.exchange import Linked, Query
@@ -46,15 +45,13 @@ class NifExchange:
     def answer(self, results: Sequence[Linked | Failure]) -> bytes:
         (linked,) = results
         assert isinstance(linked, Linked)
-        mentions, kb = linked.mentions, linked.job.kb
         phrases = tuple(
-            NifPhrase(m.start, m.end, (self._uri(m, kb),), m.confidence if self._with_confidences else None)
-            for m in mentions
+            NifPhrase(m.start, m.end, (self._uri(m),), m.confidence if self._with_confidences else None)
+            for m in linked.mentions
         )
         return write_nif([replace(self._context, phrases=phrases)]).encode()
 
-    def _uri(self, mention: Mention, kb: KnowledgeBase) -> str:
+    def _uri(self, mention: Mention) -> str:
         if mention.entity is None:
             return nil_uri(mention.text)
-        qid = kb.qid_of(mention.entity.id) if self._style == "wikidata" else ""
-        return entity_uri(mention.entity.id, self._style, qid) or nil_uri(mention.text)
+        return entity_uri(mention.entity.id, self._style, mention.entity.qid) or nil_uri(mention.text)

@@ -147,7 +147,8 @@ class Pipeline:
         record.end()
         if isinstance(outcome, Answer):
             record.outcome = "OK"
-            record.mentions, record.nil_mentions = outcome.mentions, outcome.nil_mentions
+            record.mentions, record.links_of_kb = outcome.mentions, outcome.links_of_kb
+            record.failed_documents = outcome.failed_documents
         elif outcome is not None:
             record.outcome = outcome.reason.value
         for observe in self.observers:

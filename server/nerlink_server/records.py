@@ -8,7 +8,18 @@ from typing import Literal
 
 from nerlink_server.logs import logger
 
-Route = Literal["Link", "LinkText", "/v1/link", "/nif"]
+Route = Literal[
+    "Link",
+    "LinkText",
+    "LinkBatch",
+    "GetEntities",
+    "SearchEntities",
+    "/v1/link",
+    "/v1/link/batch",
+    "/v1/entities",
+    "/v1/search",
+    "/nif",
+]
 Stage = Literal["admit", "queue", "prepare", "encode", "finish"]
 _STAGES_IN_A_WORKER: tuple[Stage, ...] = ("prepare", "encode", "finish")
 
@@ -30,10 +41,16 @@ class RequestRecord:
         self.outcome = "CANCELLED"
         """`OK`, or the reason of the failure."""
         self.mentions = 0
-        self.nil_mentions = 0
+        self.links_of_kb: Mapping[str, int] = {}
+        self.failed_documents: Sequence[str] = ()
+        """The reasons, in a batch."""
         self.started = self.ended = time.perf_counter()
         self._stages: list[Stage] = ["admit"]
         self._times = [self.started]
+
+    @property
+    def nil_mentions(self) -> int:
+        return self.mentions - sum(self.links_of_kb.values())
 
     def begin(self, stage: Stage) -> None:
         self._stages.append(stage)

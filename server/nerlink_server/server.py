@@ -4,7 +4,7 @@ import asyncio
 import ipaddress
 import os
 import signal
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AbstractContextManager, AsyncExitStack, ExitStack, asynccontextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -39,8 +39,8 @@ class Server:
     health_target: str | None
     """`host:port` of `health_port`."""
     access: CurrentAccess
-    kb_watcher: KbWatcher | None
-    """None for a KB that has no folder."""
+    kb_watchers: Mapping[str, KbWatcher]
+    """Of the KBs that have a folder."""
 
     @property
     def ports(self) -> dict[str, int]:
@@ -86,14 +86,10 @@ async def serving(linker: Linker, settings: ServerSettings) -> AsyncIterator[Ser
             pipeline.observers.append(cleanup.enter_context(_tracing(settings.otel_endpoint)))
         service, health = LinkerService(linker, pipeline, settings, access), aio.HealthServicer()
         await _set_health(health, is_serving=False)
-        watcher = _kb_watcher(linker, pipeline)
+        watchers = {name: _kb_watcher(linker, name, pipeline) for name in linker.kb_folders}
+        pipeline.metrics.is_stale = lambda name: name in watchers and watchers[name].is_stale
         gauge = pipeline.metrics.add_gauge
         gauge("serving", "1 while health is SERVING", lambda: not pipeline.outage)
-        gauge(
-            "kb_stale",
-            "1 while the KB's folder holds a version that was refused",
-            lambda: bool(watcher and watcher.is_stale),
-        )
         gauge("access_stale", "1 while a certificate or token file was refused", lambda: access.is_stale)
         listen = cleanup.enter_async_context
         health_target = http_url = None
@@ -103,7 +99,7 @@ async def serving(linker: Linker, settings: ServerSettings) -> AsyncIterator[Ser
             )
         target = await listen(service_listener(service, health, pipeline.metrics, access, host, settings))
         await pipeline.workers.start()
-        if watcher and settings.kb_poll_seconds:
+        for watcher in watchers.values() if settings.kb_poll_seconds else ():
             cleanup.enter_context(following_kb(watcher, settings.kb_poll_seconds))
         cleanup.callback(asyncio.create_task(access.follow()).cancel)
 
@@ -117,7 +113,7 @@ async def serving(linker: Linker, settings: ServerSettings) -> AsyncIterator[Ser
         await _set_health(health, is_serving=not pipeline.outage)
         cleanup.callback(asyncio.create_task(_follow_troubles(pipeline, service, health)).cancel)
         cleanup.push_async_callback(_drain, pipeline, service, health, settings.grace_seconds)
-        server = Server(target, http_url, pipeline, health_target, access, watcher)
+        server = Server(target, http_url, pipeline, health_target, access, watchers)
         _log_start(server, linker, settings, host)
         yield server
 
@@ -145,10 +141,15 @@ def serve_until_signalled(
             loop.add_signal_handler(number, on_signal)
         async with serving(linker, settings) as server:
             loop.add_signal_handler(signal.SIGHUP, server.access.renew_soon)
-            if watcher := server.kb_watcher:
+            if watchers := server.kb_watchers.values():
                 restarter = Restarter(server.ports, stop.is_set, server.pipeline.workers.kill)
-                watcher.on_overwritten = restarter.restart
-                until_exit.enter_context(restarter.on_faults(lambda: watcher.served_files.overwritten()))
+                for watcher in watchers:
+                    watcher.on_overwritten = restarter.restart
+
+                def overwritten() -> Path | None:
+                    return next(filter(None, (each.served_files.overwritten() for each in watchers)), None)
+
+                until_exit.enter_context(restarter.on_faults(overwritten))
             on_ready(server)
             await stop.wait()
 
@@ -156,11 +157,9 @@ def serve_until_signalled(
         asyncio.run(serve())
 
 
-def _kb_watcher(linker: Linker, pipeline: Pipeline) -> KbWatcher | None:
+def _kb_watcher(linker: Linker, name: str, pipeline: Pipeline) -> KbWatcher:
     """One that keeps the server from answering out of files that have been written over."""
-    if linker.kb_folder is None:
-        return None
-    watcher, loop = KbWatcher(linker, linker.kb_folder), asyncio.get_running_loop()
+    watcher, loop = KbWatcher(linker, name), asyncio.get_running_loop()
 
     def on_loop(function: Callable[..., None], *arguments: object) -> None:
         with suppress(RuntimeError):  # the loop has closed

@@ -8,7 +8,7 @@ from nerlink_cli.link_table import mention_table
 from nerlink_client.document_form import document_record
 from nerlink_client.messages import read_mentions
 from nerlink_client.v1 import linker_pb2 as pb
-from nerlink_server.grpc_messages import _mention_message
+from nerlink_server.grpc_messages import mention_message
 
 CHARGER = LinkedEntity("0071", "XR-200", "INST", "", {"price": "19.90", "colour": "grün"})
 WHY = Explanation(("name", "vector"), "XR-200", 2.5, {"name": 3.5, "context": -1.0, "prior": 0.0})
@@ -16,7 +16,7 @@ MENTION = Mention(4, 9, "xr200", CHARGER, 0.92, "INST", "ORG", (Candidate(CHARGE
 
 
 def test_the_client_reads_all_that_the_server_writes():
-    (read,) = read_mentions(pb.LinkResponse(mentions=[_mention_message(MENTION)]))
+    (read,) = read_mentions(pb.LinkResponse(mentions=[mention_message(MENTION)]))
     assert asdict(read) == asdict(MENTION)
     assert json.dumps(document_record("1", "", [read])) == json.dumps(document_record("1", "", [MENTION]))
 

@@ -38,7 +38,8 @@ def test_a_reopened_kb_holds_what_was_given_and_answers_alike(model, tmp_path):
     opened = open_kb(tmp_path / "new" / "kb", model)
     assert list(opened.tables.records) == ENTITIES
     assert opened.tables.records.rows_of(["dots", "DUO", "🎉 / é"]).tolist() == [2, -1, 1]
-    assert (opened.class_of("duo"), opened.qid_of("duo"), opened.class_of("absent")) == ("INST", "Q5", None)
+    assert (opened.class_of("duo"), opened.class_of("absent")) == ("INST", None)
+    assert opened.linked_entity(int(opened.tables.records.rows_of(["duo"])[0])).qid == "Q5"
     assert [candidate_ids(model, opened, name) for name in ("td", "東京", "...")] == [
         [e.id] for e in ENTITIES
     ]

@@ -37,7 +37,8 @@ def test_the_wire_has_every_field_of_the_engines_types():
         expected = [field.name for field in fields(getattr(nerlink, name))]
         assert [field.name for field in fields(getattr(nerlink_client, name))] == expected
         assert [field.name for field in message.DESCRIPTOR.fields] == expected
-    assert all(field.has_presence for field in pb.LinkOptions.DESCRIPTOR.fields)
+    without_presence = [field.name for field in pb.LinkOptions.DESCRIPTOR.fields if not field.has_presence]
+    assert without_presence == ["kbs", "where"]  # which are unset when empty
 
 
 def test_a_response_has_the_id_the_versions_and_the_engines_answer(stub, linker, assert_same_mentions):
@@ -164,4 +165,5 @@ def test_reflection_describes_the_service(channel):
     database = ProtoReflectionDescriptorDatabase(channel)
     assert "nerlink.v1.LinkerService" in database.get_services()
     (service,) = database.FindFileContainingSymbol("nerlink.v1.LinkerService").service
-    assert [method.name for method in service.method] == ["Link", "LinkText", "GetInfo"]
+    calls = ["Link", "LinkText", "LinkBatch", "GetEntities", "SearchEntities", "GetInfo"]
+    assert [method.name for method in service.method] == calls

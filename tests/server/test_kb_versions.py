@@ -111,8 +111,8 @@ def test_a_damaged_version_is_refused_once_and_taken_when_mended(
     largest.chmod(0o644)
     largest.write_bytes(whole[:-10])
     attempts, refresh = [], following.refresh_kb
-    monkeypatch.setattr(following, "refresh_kb", lambda: attempts.append(1) or refresh())
-    watcher = KbWatcher(following, following.kb_folder)
+    monkeypatch.setattr(following, "refresh_kb", lambda name: attempts.append(1) or refresh(name))
+    watcher = KbWatcher(following, "")
 
     def check() -> None:
         for _ in range(4):

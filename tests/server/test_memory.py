@@ -10,7 +10,7 @@ from tests.server.probes import MIB, is_idle, reason_of, request, resident_bytes
 
 from nerlink_client.v1 import linker_pb2 as pb
 from nerlink_client.v1.linker_pb2_grpc import LinkerServiceStub
-from nerlink_server.grpc_messages import GrpcExchange
+from nerlink_server.grpc_exchange import GrpcExchange
 from nerlink_server.link_stream import LinkStream
 from nerlink_server.records import RequestRecord
 

@@ -174,7 +174,3 @@ class KnowledgeBase:
     def class_of(self, entity_id: str) -> str | None:
         (row,) = self.tables.records.rows_of([entity_id])
         return self.class_names[self.classes.numbers[row]] if row >= 0 else None
-
-    def qid_of(self, entity_id: str) -> str:
-        (row,) = self.tables.records.rows_of([entity_id])
-        return self.tables.records[int(row)].qid if row >= 0 else ""
