@@ -33,6 +33,7 @@ def add_command(kb: Any) -> None:
         "linked", type=Path, nargs="+", metavar="LINKED", help="what link --format jsonl, bulk or match wrote"
     )
     flag("--column", metavar="HEADING", help="of a table from match: the column that was matched")
+    flag("--classes", default="", metavar="A,B", help="of linked texts: only names of these classes")
     flag("--kb", type=fetched_kb, metavar="DIR", help="for the nearest entities and the corrections")
     flag("--model", type=fetched_model, metavar="DIR", help="the KB's model; default: the packaged one")
     flag("--limit", type=count, metavar="N", help=f"default: {_PRINTED}, or {_WRITTEN:,} with --out")
@@ -87,6 +88,9 @@ def new_entities(file: TableFile, columns: "Columns", kb: Path) -> Iterator["Ent
 def _unlinked(arguments: argparse.Namespace) -> Iterator["Unlinked"]:
     from nerlink.gaps import unlinked_in_documents, unlinked_in_table
 
+    classes = arguments.classes.upper().replace(",", " ").split()
+    if classes and arguments.column:
+        raise InputError("--classes has no effect on a table from `match`, which holds no classes")
     for path in arguments.linked:
         file = table_file(path, arguments)
         if arguments.column and file.kind in TABLE_KINDS:
@@ -94,7 +98,7 @@ def _unlinked(arguments: argparse.Namespace) -> Iterator["Unlinked"]:
         elif file.kind in TABLE_KINDS and file.kind not in (PARQUET, ".txt"):
             raise InputError(f"{file}: name the column that was matched, with --column HEADING")
         else:
-            yield from unlinked_in_documents(path)
+            yield from unlinked_in_documents(path, classes)
 
 
 def _find_nearest(gaps: list["Gap"], linker: "Linker") -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -72,12 +72,12 @@ def gaps_of(names: Iterable[Unlinked], corrected: Sequence[str] = ()) -> list[Ga
     return sorted(gaps.values(), key=lambda gap: -gap.spellings.total())
 
 
-def unlinked_in_documents(path: Path) -> Iterator[Unlinked]:
-    """From the output of `link` or `bulk`: a file, or the folder of its parts."""
+def unlinked_in_documents(path: Path, classes: Collection[str] = ()) -> Iterator[Unlinked]:
+    """From the output of `link` or `bulk`: a file, or the folder of its parts. `classes` keeps only those."""
     for file in _parts_in(path) if path.is_dir() else [path]:
         for line, record in _records(file):
             try:
-                yield from _unlinked(record)
+                yield from _unlinked(record, classes)
             except InputError as error:
                 raise InputError(f"{file}:{line}: {error}") from error
 
@@ -109,14 +109,14 @@ def _records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     return enumerate((record for batch in read_batches(path) for record in batch.to_pylist()), 1)
 
 
-def _unlinked(record: dict[str, Any]) -> Iterator[Unlinked]:
+def _unlinked(record: dict[str, Any], classes: Collection[str]) -> Iterator[Unlinked]:
     if "mentions" not in record:
         raise InputError(
             '"mentions" is missing; give the output of `link` or `bulk`, or a table with --column'
         )
     document = parse_document(record)
     for mention, written in zip(document.mentions, record["mentions"] or (), strict=True):
-        if mention.entity is None:
+        if mention.entity is None and (not classes or mention.ner_class in classes):
             start, end = mention.start, mention.end
             yield Unlinked(document.text[start:end], _around(document.text, start, end), _best_of(written))
 

@@ -139,7 +139,8 @@ def test_gaps_group_spellings_from_every_form_of_linked_output(nerlink, towns):
 
 def test_without_a_kb_the_nearest_entity_is_the_output_s_best_candidate(nerlink):
     best = {"entity": "7", "name": "Acne", "confidence": 0.25}
-    Path("l.jsonl").write_text(json.dumps(linked("Acme", candidates=[best])))
+    Path("l.jsonl").write_text(json.dumps(linked("Acme", candidates=[best], ner_class="ORG")))
+    assert [nerlink(f"kb gaps l.jsonl --classes {each}")[1][-2] for each in ("loc,org", "LOC")] == ["1", "0"]
     assert nerlink("kb gaps l.jsonl")[1].splitlines()[1].split()[:5] == ["1", "Acme", "7", "Acne", "(0.25)"]
     Path("l.jsonl").write_text('\n{"text": "Acme"}')
     assert 'l.jsonl:2: "mentions" is missing' in nerlink("kb gaps l.jsonl")[2]

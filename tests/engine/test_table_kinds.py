@@ -132,7 +132,7 @@ def test_a_sheet_is_chosen_by_name_where_several_fit(write):
         next(read_entities(path))
     with pytest.raises(InputError, match="no sheet 'Newer'; it has 'Old', 'New', 'Hidden'"):
         next(read_entities(TableFile(path, "Newer")))
-    with pytest.raises(InputError, match="the headings of its sheet 'Old' seem to be 'id', 'name'"):
+    with pytest.raises(InputError, match="sheet 'Old' seem to be 'id', 'name'; --sheet chooses 'New'"):
         next(read_entities(path, {"id": ["SKU"]}))
 
 

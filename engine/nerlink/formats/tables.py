@@ -121,6 +121,8 @@ def open_table(file: TableFile, required: Required, *, quoted: bool = True, hint
     wanted = " and ".join(" or ".join(map(repr, spellings)) for spellings in required)
     whose = f"the headings of its sheet {nearest.sheet!r}" if nearest.sheet else "its headings"
     seen = f"; {whose} seem to be {listed(nearest.headings)}" if nearest.headings else ""
+    if others := [sheet for sheet in nearest.sheets if sheet != nearest.sheet]:
+        seen += f"; --sheet chooses {listed(others)}"
     problem = f"found no header row with the columns {wanted}" if required else "there is nothing in it"
     raise InputError(f"{file}:1: {problem}{seen}{hint}")
 
@@ -148,9 +150,11 @@ class _Nearest:
     def __init__(self) -> None:
         self.headings: list[str] = []
         self.sheet = ""
+        self.sheets: dict[str, None] = {}
         self._likeness = (0, 0, False)
 
     def consider(self, table: Table, written: list[str], found: int) -> None:
+        self.sheets[table.sheet] = None
         # Short of a wanted column, it is the first row of several cells.
         likeness = (found, min(len(set(written)), 2), len(written) > 1 and table.goes_on)
         if likeness > self._likeness:
