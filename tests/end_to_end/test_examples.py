@@ -7,6 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from nerlink_server.background import BackgroundServer
+from nerlink_server.settings import ServerSettings
+
 DEBIAN_GO_LIBRARIES = Path("/usr/share/gocode")
 # Before the names, code points, UTF-16 units and bytes all differ.
 TEXTS = ["🎉 We flew from Lisbon to Oslo.", "", "👩‍👩‍👧 Café 東 — the train left Zürich 🚆 for Vienna."]
@@ -55,8 +58,15 @@ def test_an_example_has_a_text_of_its_own(example, run, server):
     assert ["0", "Lisbon", "LOC", "Lisbon"] in rows_of(run(*example, server.target))
 
 
+def test_an_example_goes_on_after_a_text_that_fails(example, run, linker):
+    with BackgroundServer(linker, ServerSettings(port=0, max_text_chars=50)) as server:
+        done = run(*example, server.target, "a" * 51, TEXTS[0], fails=True)
+    assert "text 0:" in done.stderr
+    assert ["1", "Lisbon", "LOC", "Lisbon"] in rows_of(done)
+
+
 def test_an_example_sends_its_token(example, run, guarded):
-    assert "Lisbon" in run(*example, guarded.target, env={"NERLINK_TOKEN": "sesame"}).stdout
+    assert "Lisbon" in run(*example, guarded.target, env={"NERLINK_TOKEN": " sesame\r\n"}).stdout
     refused = run(*example, guarded.target, env={"NERLINK_TOKEN": "wrong"}, fails=True)
     assert "unauthenticated" in refused.stderr.lower()
 

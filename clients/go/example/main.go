@@ -12,6 +12,7 @@ import (
 	"net"
 	"os"
 	"strconv"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc"
@@ -35,7 +36,7 @@ func main() {
 
 func link(target string, texts []string) error {
 	// For TLS, replace WithInsecure by WithTransportCredentials, and drop this check.
-	token := os.Getenv("NERLINK_TOKEN")
+	token := strings.TrimSpace(os.Getenv("NERLINK_TOKEN"))
 	if token != "" && !isLoopback(target) && os.Getenv("NERLINK_ALLOW_PLAINTEXT_TOKEN") != "true" {
 		return fmt.Errorf("the token would travel to %s unencrypted; use TLS, or set NERLINK_ALLOW_PLAINTEXT_TOKEN=true", target)
 	}
@@ -58,17 +59,24 @@ func link(target string, texts []string) error {
 
 	// The server stops reading from a client that does not read, so send and receive at once.
 	go send(stream, texts)
+	failed := 0
 	for {
 		response, err := stream.Recv()
 		if err == io.EOF {
-			return nil
+			break
 		} else if err != nil {
 			return err
 		}
+		// A text that fails does not end the stream.
 		if err := show(response, texts); err != nil {
-			return err
+			log.Print(err)
+			failed++
 		}
 	}
+	if failed > 0 {
+		return fmt.Errorf("%d of %d texts failed", failed, len(texts))
+	}
+	return nil
 }
 
 func isLoopback(target string) bool {

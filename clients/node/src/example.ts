@@ -13,8 +13,11 @@ try {
     token: process.env.NERLINK_TOKEN,
     allowPlaintextToken: process.env.NERLINK_ALLOW_PLAINTEXT_TOKEN === "true",
   });
-  for await (const response of client.linkMany(texts, { deadline: Date.now() + 60_000 })) {
-    if (response.error) throw new Error(`text ${response.id}: ${response.error.message}`);
+  for await (const response of client.linkMany(texts, { timeoutMs: 60_000 })) {
+    if (response.error) {
+      console.error(`text ${response.id}: ${response.error.message}`);
+      process.exitCode = 1;
+    }
     const text = texts[Number(response.id)];
     for (const { start, end, nerClass, entity } of response.mentions) {
       console.log([response.id, text.slice(start, end), nerClass, entity?.id ?? "-"].join("\t"));
