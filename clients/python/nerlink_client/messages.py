@@ -26,11 +26,17 @@ _CODE_OF_NUMBER = {code.value[0]: code for code in grpc.StatusCode}
 
 
 def request_message(
-    text: str, spans: Spans | None, options: LinkOptions | None, context: str = ""
+    text: str,
+    spans: Spans | None,
+    options: LinkOptions | None,
+    context: str = "",
+    shared: LinkOptions | None = None,
 ) -> pb.LinkRequest:
     """Raises InvalidRequestError for what cannot be sent, as do the next two. The server checks the rest."""
     message = pb.LinkRequest(
-        text=_sendable("the text", text), context=_sendable("the context", context), options=_options(options)
+        text=_sendable("the text", text),
+        context=_sendable("the context", context),
+        options=_options(shared, options),
     )
     if spans is not None:
         try:
@@ -137,11 +143,12 @@ def _sendable(name: str, text: str) -> str:
     return text
 
 
-def _options(options: LinkOptions | None) -> pb.LinkOptions | None:
+def _options(*layers: LinkOptions | None) -> pb.LinkOptions | None:
+    given = [layer for layer in layers if layer is not None]
     try:
-        return None if options is None else options_message(options)
-    except AttributeError:
-        raise _invalid(f"options must be a LinkOptions, not {type(options).__name__}") from None
+        return options_message(*given) if given else None
+    except AttributeError as error:
+        raise _invalid(f"options must be a LinkOptions, not {type(error.obj).__name__}") from None
     except (TypeError, ValueError) as error:
         raise _invalid(f"bad options: {error}") from None
 

@@ -22,24 +22,23 @@ _ENUM_VALUES: dict[str, dict[str, int]] = {
 }
 
 
-def options_message(options: LinkOptions) -> pb.LinkOptions:
-    values: dict[str, Any] = {field.name: getattr(options, field.name) for field in fields(LinkOptions)}
+def options_message(*layers: LinkOptions) -> pb.LinkOptions:
+    """The later layers lie over the earlier ones."""
+    values: dict[str, Any] = {
+        field.name: value
+        for layer in layers
+        for field in fields(LinkOptions)
+        if (value := getattr(layer, field.name)) is not None
+    }
     for name, numbers in _ENUM_VALUES.items():
-        if values[name] is not None:
+        if name in values:
             values[name] = _look_up(name, numbers, values[name])
-    if options.classes is not None:
-        values["classes"] = pb.ClassList(names=listed_strings("classes", options.classes))
-    if options.kbs is not None:
-        values["kbs"] = listed_strings("kbs", options.kbs)
-    if options.where is not None:
-        if not isinstance(options.where, Mapping):
-            raise ValueError("where must map headings to their allowed values")
-        values["where"] = {
-            heading: pb.ValueList(
-                values=[each] if isinstance(each, str) else listed_strings("where's values", each)
-            )
-            for heading, each in options.where.items()
-        }
+    if "classes" in values:
+        values["classes"] = pb.ClassList(names=listed_strings("classes", values["classes"]))
+    if "kbs" in values:
+        values["kbs"] = listed_strings("kbs", values["kbs"])
+    if "where" in values:
+        values["where"] = _where_message(values["where"])
     return pb.LinkOptions(**values)
 
 
@@ -64,6 +63,18 @@ def listed_strings(name: str, strings: Iterable[str]) -> list[str]:
     if listed is None or not all(isinstance(each, str) for each in listed):
         raise ValueError(f"{name} must be a sequence of strings")
     return listed
+
+
+def _where_message(where: object) -> dict[str, pb.ValueList]:
+    """A lone value stands for a list of one."""
+    if not isinstance(where, Mapping):
+        raise ValueError("where must map headings to their allowed values")
+    return {
+        heading: pb.ValueList(
+            values=[each] if isinstance(each, str) else listed_strings("where's values", each)
+        )
+        for heading, each in where.items()
+    }
 
 
 def _look_up(option: str, table: dict[Any, Any], key: object) -> Any:

@@ -33,22 +33,12 @@ def prepare_item(position: int, item: str | Request, options: LinkOptions | None
     request = item if isinstance(item, Request) else Request(item)
     identifier = str(position) if request.id is None else request.id
     try:
-        message = request_message(
-            request.text, request.spans, _over(request.options, options), request.context
-        )
+        message = request_message(request.text, request.spans, request.options, request.context, options)
         message.id = str(position)
         check_size(message)
     except InvalidRequestError as error:
         return Result(identifier, error)
     return Sent(identifier, message)
-
-
-def _over(own: LinkOptions | None, shared: LinkOptions | None) -> LinkOptions | None:
-    if own is None or shared is None:
-        return own or shared
-    return LinkOptions(
-        **{name: getattr(shared, name) if value is None else value for name, value in vars(own).items()}
-    )
 
 
 def late_source() -> DeadlineError:

@@ -20,7 +20,7 @@ Opened = TypeVar("Opened")
 
 
 class Backend(ABC, Generic[Opened]):
-    """Opens its linker or client at first use, and anew in each process: neither outlives a fork or a pickle."""
+    """Opens its linker or client at first use, in each process: neither survives a fork or a pickle."""
 
     def __init__(self) -> None:
         self._of_process: dict[int, Opened] = {}
