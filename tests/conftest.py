@@ -8,6 +8,8 @@ from dataclasses import astuple, replace
 
 import pytest
 
+from nerlink.entities import Entity
+from nerlink.kb.build.whole import build_kb
 from nerlink.linker import Linker
 from nerlink_client import Client
 from nerlink_server.background import BackgroundServer
@@ -41,6 +43,24 @@ def server(linker: Linker) -> Iterator[BackgroundServer]:
 def client(server: BackgroundServer) -> Iterator[Client]:
     with Client(server.target) as connected:
         yield connected
+
+
+@pytest.fixture(scope="session")
+def two_kbs(linker: Linker, tmp_path_factory: pytest.TempPathFactory) -> Linker:
+    """The starter KB as `all`, and `shop`, whose two kettles differ in the column `sold in`."""
+    entities = [
+        Entity("k1", "Heron Kettle", "A steel kettle", qid="Q901", attributes={"sold in": "north"}),
+        Entity("k2", "Heron Kettle", "A copper kettle", qid="Q902", attributes={"sold in": "south"}),
+    ]
+    folder = tmp_path_factory.mktemp("shop") / "kb"
+    shop = build_kb(entities, folder, linker.model, columns={"show": ["*"]})
+    return Linker(linker.model, {"all": linker.kb, "shop": shop}, kb_folder={"shop": folder})
+
+
+@pytest.fixture(scope="session")
+def two_kbs_server(two_kbs: Linker) -> Iterator[BackgroundServer]:
+    with BackgroundServer(two_kbs, ServerSettings(port=0)) as running:
+        yield running
 
 
 class GatedLinker(Linker):

@@ -19,11 +19,10 @@ class BlockingAsyncClient:
         self._thread.start()
         self._client = self._wait(create())
 
-    def link(self, *arguments, **settings):
-        return self._wait(self._client.link(*arguments, **settings))
-
-    def info(self):
-        return self._wait(self._client.info())
+    def __getattr__(self, method):
+        return lambda *arguments, **settings: self._wait(
+            getattr(self._client, method)(*arguments, **settings)
+        )
 
     def link_many(self, *arguments, **settings):
         results = self._client.link_many(*arguments, **settings)

@@ -67,10 +67,18 @@ def test_delays_double_up_to_a_limit_and_vary():
 
 def test_it_gives_up_and_says_so(connect, dead_target, delays):
     client = connect(dead_target, retry=BRIEF)
-    for call in (client.info, lambda: client.link(TEXT), lambda: list(client.link_many([TEXT] * 3))):
+    calls = (
+        client.info,
+        lambda: client.link(TEXT),
+        lambda: list(client.link_many([TEXT] * 3)),
+        lambda: client.link_batch([TEXT]),
+        lambda: client.get_entities(["Lisbon"]),
+        lambda: client.search_entities("Lisb"),
+    )
+    for call in calls:
         with pytest.raises(UnavailableError, match=f"cannot reach {dead_target}.*gave up after attempt 2"):
             call()
-    assert len(delays) == 3
+    assert len(delays) == len(calls)
 
 
 def test_a_bad_request_is_not_tried_again(connect, server, delays):

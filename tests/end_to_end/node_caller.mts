@@ -26,6 +26,14 @@ test("given spans count UTF-16 units, and options arrive", async () => {
   assert.ok(mention.entity.id);
 });
 
+test("the natural forms have types", async () => {
+  const [{ mentions }] = await client.linkBatch([{ text: TEXT, spans: [[start, start + 7]] }], { classes: ["LOC"], markup: "none" });
+  const [entity] = await client.getEntities([mentions[0].entity!.id], { timeoutMs: 60_000 });
+  assert.deepEqual(entity, mentions[0].entity);
+  // @ts-expect-error: a string is no switch
+  await assert.rejects(client.link(TEXT, { explain: "false" }), TypeError);
+});
+
 test("another unit can be chosen", async () => {
   const { mentions } = await client.link({ text: TEXT, offsetUnit: OffsetUnit.OFFSET_UNIT_CODE_POINTS });
   assert.equal(mentions[0].start, start - 1);

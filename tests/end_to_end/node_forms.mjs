@@ -52,6 +52,40 @@ test("options have either spelling, and a text's own lie over the shared ones", 
   assert.deepEqual([mentions[1].candidates.length, mentions[1].foundBy.length > 0], [1, true]);
 });
 
+test("KBs, filters and descriptions are chosen", async () => {
+  const south = [{ "sold in": "south" }, { "sold in": { values: ["south"] } }, new Map([["sold in", ["south"]]])];
+  for (const where of south) {
+    const options = { kbs: "shop", where, descriptions: true, minConfidence: 0 };
+    const entities = [
+      ...(await linkEachWay({ ...options, spans: [[4, 16]] }, "The Heron Kettle broke.")).map(([{ entity }]) => entity),
+      ...(await client.searchEntities("her", options)),
+    ];
+    assert.deepEqual(
+      entities.map(({ qid, kb, description }) => [qid, kb, description]),
+      Array(6).fill(["Q902", "shop", "A copper kettle"]),
+    );
+  }
+});
+
+test("context is read but not answered", async () => {
+  for (const name of ["Hillary Clinton", "Bill Clinton"]) {
+    for (const mentions of await linkEachWay({ context: `${name} spoke first.` }, "🎉 Clinton said so later.")) {
+      assert.deepEqual(mentions.map(({ start, entity }) => [start, entity.name]), [[3, name]]);
+    }
+  }
+});
+
+test("a batch and a look-up keep each item in its place", async () => {
+  const responses = await client.linkBatch([TEXT, { id: 7, text: TEXT, topK: -1 }, ""]);
+  assert.deepEqual(
+    responses.map(({ id, error, mentions }) => [id, error?.reason ?? mentions.length]),
+    [["0", 2], ["7", "INVALID_INPUT"], ["2", 0]],
+  );
+  const entities = await client.getEntities(["half \ud83c", "Q902", "none", "k1"], { kbs: ["shop"] });
+  assert.deepEqual(entities.map((entity) => entity?.id), [undefined, "k2", undefined, "k1"]);
+  assert.equal((await client.searchEntities("S", { limit: 4 })).length, 4);
+});
+
 test("a choice is a word, a member or its name", async () => {
   const text = "We flew to <!-- Lisbon --> Oslo.";
   assert.equal((await client.link(text)).mentions.length, 1);
