@@ -118,6 +118,6 @@ def test_the_manuals_snippets_run_as_written(server, capsys):
     manual = (Path(__file__).parents[2] / "docs/clients.md").read_text()
     client, pipeline = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
     exec(client.replace(DEFAULT_TARGET, server.target), {})
-    assert "0 7 Clinton Hillary_Clinton" in capsys.readouterr().out
+    assert "0 7 Clinton Hillary Clinton" in capsys.readouterr().out
     exec(pipeline, {})
     assert "('Oslo', 'LOC', 'Oslo'" in capsys.readouterr().out

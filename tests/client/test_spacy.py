@@ -1,6 +1,9 @@
 """The spaCy component. Nothing here imports it: spaCy must find it by its entry point."""
 
+import os
 import pickle
+import subprocess
+import sys
 
 import pytest
 import spacy
@@ -13,12 +16,23 @@ from nerlink_server.background import BackgroundServer
 from nerlink_server.settings import ServerSettings
 
 TEXT = "🎉 Angela Merkel flew to Lisbon on Monday."
-LINKS = [("Angela Merkel", "PER", "Angela_Merkel"), ("Lisbon", "LOC", "Lisbon")]
+LINKS = [("Angela Merkel", "PER", "Angela Merkel"), ("Lisbon", "LOC", "Lisbon")]
+FORKING_SCRIPT = """
+import sys
+sys.modules["torch"] = None  # spaCy would take seconds to import it
+import spacy
+nlp = spacy.blank("xx")
+nlp.add_pipe("nerlink")
+texts = sys.argv[1:] * 64
+list(nlp.pipe(texts))
+print(*(doc.ents[1].kb_id_ for doc in nlp.pipe(texts, n_process=2, batch_size=32)))
+"""
 
 
 @pytest.fixture(autouse=True)
 def load_the_model_once(monkeypatch, linker):
     monkeypatch.setattr("nerlink.linker.load_model", lambda *_, **__: linker.model)
+    monkeypatch.setattr("nerlink.linker.starter_kb", lambda _: linker.kb)
 
 
 @pytest.fixture(params=["in process", "on a server"])
@@ -49,7 +63,7 @@ def test_it_fills_the_entities_in_a_form_that_spacy_can_store(pipeline):
         DocBin().from_bytes(DocBin(docs=[nlp(TEXT)], store_user_data=True).to_bytes()).get_docs(nlp.vocab)
     )
     assert links(doc) == LINKS
-    assert [ent._.nerlink for ent in doc.ents] == doc._.nerlink
+    assert [ent._.nerlink for ent in doc.ents] == list(doc._.nerlink)
     assert [each["entity"] for each in doc.ents[1]._.nerlink["candidates"]] == ["Lisbon"]
     assert [links(each) for each in nlp.pipe(["", " \n"])] == [[], []]
 
@@ -99,6 +113,14 @@ def test_pipe_batches(monkeypatch):
     nlp.add_pipe("nerlink")
     assert [links(doc) for doc in nlp.pipe([TEXT] * 6, batch_size=4)] == [LINKS] * 6
     assert sizes == [4, 2]
+
+
+def test_a_pipeline_that_has_been_used_can_fork():
+    command = [sys.executable, "-c", FORKING_SCRIPT, TEXT]
+    done = subprocess.run(
+        command, env=os.environ | {"OMP_NUM_THREADS": "2"}, capture_output=True, timeout=120
+    )
+    assert done.stdout.split() == [b"Lisbon"] * 64, done.stderr
 
 
 def test_a_saved_pipeline_keeps_the_order_of_its_kbs_and_its_filter(two_kbs, tmp_path):

@@ -26,7 +26,7 @@ async function linkEachWay(fields, text = TEXT) {
 test("classes filter", async () => {
   for (const classes of [["PER"], "PER", new Set(["PER"]), { names: ["PER"] }]) {
     for (const mentions of await linkEachWay({ classes })) {
-      assert.deepEqual(mentions.map(({ entity }) => entity?.id), ["Angela_Merkel", undefined]);
+      assert.deepEqual(mentions.map(({ entity }) => entity?.id), ["Angela Merkel", undefined]);
     }
   }
 });

@@ -3,6 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -56,6 +57,12 @@ class InProcess(Backend["Linker"]):
         self._model, self._kb, self._small = model, kb, small
 
     def link(self, texts: Texts) -> list[Answer]:
+        # FAISS's OpenMP team belongs to the thread that calls it, and a fork of that thread waits for the
+        # team for ever. `nlp.pipe(n_process=2)` forks, so the work goes to a thread that ends with the call.
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(self._link, texts).result()
+
+    def _link(self, texts: Texts) -> list[Answer]:
         requests = [Request(text, spans) for text, spans in texts]
         return list(self._opened().link_many(requests, self._options, return_errors=True))
 
