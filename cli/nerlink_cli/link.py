@@ -125,8 +125,9 @@ def _link_at_target(items: Iterable[Item], options: LinkOptions, arguments: argp
         yield blank
         for item in items:
             sent.append(item)
+            context = item.context or arguments.context
             # An unreadable line goes as a blank, which costs nothing and keeps its report in order.
-            yield blank if item.problem else nerlink_client.Request(item.text, item.spans)
+            yield blank if item.problem else nerlink_client.Request(item.text, item.spans, context=context)
 
     try:
         with client_from(arguments) as client:
