@@ -46,7 +46,7 @@ def client(server: BackgroundServer) -> Iterator[Client]:
 
 
 @pytest.fixture(scope="session")
-def two_kbs(linker: Linker, tmp_path_factory: pytest.TempPathFactory) -> Linker:
+def shop_linker(linker: Linker, tmp_path_factory: pytest.TempPathFactory) -> Linker:
     """The starter KB as `all`, and `shop`, whose two kettles differ in the column `sold in`."""
     entities = [
         Entity("k1", "Heron Kettle", "A steel kettle", qid="Q901", attributes={"sold in": "north"}),
@@ -58,8 +58,8 @@ def two_kbs(linker: Linker, tmp_path_factory: pytest.TempPathFactory) -> Linker:
 
 
 @pytest.fixture(scope="session")
-def two_kbs_server(two_kbs: Linker) -> Iterator[BackgroundServer]:
-    with BackgroundServer(two_kbs, ServerSettings(port=0)) as running:
+def shop_server(shop_linker: Linker) -> Iterator[BackgroundServer]:
+    with BackgroundServer(shop_linker, ServerSettings(port=0)) as running:
         yield running
 
 

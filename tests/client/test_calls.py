@@ -18,23 +18,23 @@ REPLY = "Clinton said so later."
 
 
 @pytest.fixture
-def caller(connect, two_kbs_server):
-    return connect(two_kbs_server.target)
+def caller(connect, shop_server):
+    return connect(shop_server.target)
 
 
 def linked(mentions):
     return [mention.entity and mention.entity.id for mention in mentions]
 
 
-def test_the_new_options_and_fields_pass(caller, two_kbs, assert_same_mentions):
+def test_the_new_options_and_fields_pass(caller, shop_linker, assert_same_mentions):
     mentions = caller.link(KETTLE, [(4, 16)], SOUTH)
-    assert_same_mentions(mentions, two_kbs.link(KETTLE, [(4, 16)], nerlink.LinkOptions(**asdict(SOUTH))))
+    assert_same_mentions(mentions, shop_linker.link(KETTLE, [(4, 16)], nerlink.LinkOptions(**asdict(SOUTH))))
     entity = mentions[0].entity
     assert (entity.id, entity.qid, entity.kb, entity.description) == ("k2", "Q902", "shop", "A copper kettle")
 
 
 @pytest.mark.parametrize("method", ["link_many", "link_batch"])
-def test_many_texts_are_answered_in_order_with_an_error_for_each(caller, two_kbs, method):
+def test_many_texts_are_answered_in_order_with_an_error_for_each(caller, shop_linker, method):
     north = LinkOptions(where={"sold in": "north"})
     items = [
         Request(KETTLE, [(4, 16)]),
@@ -49,7 +49,7 @@ def test_many_texts_are_answered_in_order_with_an_error_for_each(caller, two_kbs
         ("x", "INVALID_INPUT"),
         ("3", ["k1"]),
     ]
-    assert results[0].kb_versions == {"shop": two_kbs.kbs["shop"].version}
+    assert results[0].kb_versions == {"shop": shop_linker.kbs["shop"].version}
     assert list(getattr(caller, method)([])) == []
 
 
@@ -72,9 +72,9 @@ def test_entities_are_found_by_a_prefix(caller):
     assert [entity.id for entity in caller.search_entities("her", options=SOUTH)] == ["k2"]
 
 
-def test_info_tells_each_kb(caller, two_kbs):
+def test_info_tells_each_kb(caller, shop_linker):
     info = caller.info()
-    assert [asdict(kb) for kb in info.kbs] == [asdict(kb) for kb in two_kbs.info.kbs]
+    assert [asdict(kb) for kb in info.kbs] == [asdict(kb) for kb in shop_linker.info.kbs]
     assert (info.kbs[1].name, info.kbs[1].columns) == ("shop", ("sold in",))
     with pytest.raises(InvalidRequestError) as caught:
         caller.link_batch([""] * (info.limits.max_batch_documents + 1))
@@ -101,9 +101,9 @@ def test_bad_input_raises_a_clear_error(client, method, arguments, words):
         getattr(client, method)(*arguments)
 
 
-def test_the_command_line_passes_them_on(two_kbs_server, tmp_path, capsys):
+def test_the_command_line_passes_them_on(shop_server, tmp_path, capsys):
     def link(*arguments):
-        assert main(["link", "--format=jsonl", "--target", two_kbs_server.target, *arguments]) == 0
+        assert main(["link", "--format=jsonl", "--target", shop_server.target, *arguments]) == 0
         return [json.loads(line)["mentions"][0] for line in capsys.readouterr().out.splitlines()]
 
     (kettle,) = link(KETTLE, "--kbs=shop", "--where=sold in=south", "--descriptions", "--min-confidence=0")

@@ -123,9 +123,9 @@ def test_a_pipeline_that_has_been_used_can_fork():
     assert done.stdout.split() == [b"Lisbon"] * 64, done.stderr
 
 
-def test_a_saved_pipeline_keeps_the_order_of_its_kbs_and_its_filter(two_kbs, tmp_path):
+def test_a_saved_pipeline_keeps_the_order_of_its_kbs_and_its_filter(shop_linker, tmp_path):
     nlp = spacy.blank("xx")
-    kbs = {"shop": str(two_kbs.kb_folders["shop"]), "all": None}
+    kbs = {"shop": str(shop_linker.kb_folders["shop"]), "all": None}
     nlp.add_pipe(
         "nerlink", config={"kb": kbs, "options": {"where": {"sold in": ["north"]}, "min_confidence": 0}}
     )

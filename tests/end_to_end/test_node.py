@@ -54,8 +54,8 @@ def test_a_typescript_caller_compiles_and_passes_over_mutual_tls(
 
 
 @pytest.mark.parametrize("script", ["node_forms.mjs", "node_faults.mjs"])
-def test_plain_javascript_passes(assert_passes, two_kbs_server, script):
-    assert_passes(script, two_kbs_server.target)
+def test_plain_javascript_passes(assert_passes, shop_server, script):
+    assert_passes(script, shop_server.target)
 
 
 def test_a_full_server_is_tried_again(project, run, start_gated):
