@@ -43,10 +43,12 @@ def link_cells(
 
 
 def _link(linker: Linker, cells: Sequence[Cell], options: LinkOptions) -> list[Mention]:
-    return [mention for (mention,) in linker.link_many(map(_request, cells), options, batch_size=len(cells))]
+    return [
+        mention for (mention,) in linker.link_many(map(cell_request, cells), options, batch_size=len(cells))
+    ]
 
 
-def _request(cell: Cell) -> Request:
+def cell_request(cell: Cell) -> Request:
     """The context follows as in "Paris, Texas", which is how the ranker has learned to read a neighbour."""
     texts = [" ".join(text.split())[:MAX_SPAN_CHARS] for text in cell]
     return Request(", ".join(filter(None, texts)), [(0, len(texts[0]))])

@@ -52,9 +52,13 @@ class HttpCalls:
     ) -> web.Response:
         if isinstance(body := await self.read(request), Failure):
             return self.refuse_unread(request, body)
-        return self.response(
-            await self._pipeline.answer(exchange_of(body), self.origin(request)), content_type
-        )
+        return await self.answer(request, exchange_of(body), content_type)
+
+    async def answer(
+        self, request: web.Request, exchange: Exchange, content_type: str = CONTENT_TYPE
+    ) -> web.Response:
+        self._serve(request)
+        return self.response(await self._pipeline.answer(exchange, self.origin(request)), content_type)
 
     async def look_up(
         self, request: web.Request, lookup: Lookup, content_type: str = CONTENT_TYPE
@@ -73,7 +77,7 @@ class HttpCalls:
 
     def origin(self, request: web.Request) -> Origin:
         trace_headers = {name: request.headers[name] for name in TRACE_HEADERS if name in request.headers}
-        return Origin(cast(Route, request.path), trace_headers)
+        return Origin(cast(Route, _route_of(request)), trace_headers)
 
     def response(self, outcome: Outcome, content_type: str = CONTENT_TYPE) -> web.Response:
         if isinstance(outcome, Failure):
@@ -88,10 +92,14 @@ class HttpCalls:
 
     def refuse_unread(self, request: web.Request, failure: Failure) -> web.Response:
         """For a call that the pipeline never saw, and so has not counted."""
-        if request.path in get_args(Route):
-            self._pipeline.metrics.count_refusal(cast(Route, request.path), failure.reason)
+        if (route := _route_of(request)) in get_args(Route):
+            self._pipeline.metrics.count_refusal(cast(Route, route), failure.reason)
         return self.response(failure)
 
     def _serve(self, request: web.Request) -> None:
         if connection := self._connections.of(request.transport):
             connection.enter(State.SERVED)
+
+
+def _route_of(request: web.Request) -> str:
+    return "/reconcile" if request.path.startswith("/reconcile/") else request.path

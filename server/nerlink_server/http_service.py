@@ -30,6 +30,7 @@ from nerlink_server.nif_exchange import NifExchange
 from nerlink_server.openapi import openapi_document
 from nerlink_server.page.routes import PAGE_PATHS, page_routes
 from nerlink_server.pipeline import Pipeline
+from nerlink_server.reconcile.routes import Reconciliation
 from nerlink_server.records import TRACE_HEADERS
 from nerlink_server.renewal import CurrentAccess
 from nerlink_server.settings import ServerSettings
@@ -59,7 +60,9 @@ class HttpService:
         self._settings = settings
         self._sites = settings.site_policy()
         self._calls = HttpCalls(linker, pipeline, self.connections, settings.read_seconds)
-        self._openapi = json.dumps(openapi_document(needs_token=access.now.tokens is not None))
+        needs_token = access.now.tokens is not None
+        self._openapi = json.dumps(openapi_document(needs_token=needs_token))
+        self._reconciliation = Reconciliation(linker, self._calls, self._sites, needs_token=needs_token)
         pipeline.metrics.add_gauge("http_connections", "Open HTTP connections", self.connections.count)
 
     def application(self) -> web.Application:
@@ -75,6 +78,7 @@ class HttpService:
                 web.post("/nif", self._nif),
                 web.get("/metrics", self._metrics),
                 web.get("/healthz", self._health),
+                *self._reconciliation.routes(),
                 *page_routes(),
             ]
         )

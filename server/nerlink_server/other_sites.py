@@ -32,6 +32,10 @@ class SitePolicy:
         name = _host_name(header)
         return self._any_host or name in self._hosts or (name is not None and _is_address(name))
 
+    @property
+    def named_origins(self) -> list[str]:
+        return sorted(self._origins)
+
     def names_origin(self, origin: str) -> bool:
         return _plain_origin(origin) in self._origins
 

@@ -19,6 +19,7 @@ Route = Literal[
     "/v1/entities",
     "/v1/search",
     "/nif",
+    "/reconcile",
 ]
 Stage = Literal["admit", "queue", "prepare", "encode", "finish"]
 _STAGES_IN_A_WORKER: tuple[Stage, ...] = ("prepare", "encode", "finish")

@@ -5,11 +5,14 @@ from functools import partial
 from urllib.request import urlopen
 
 import pytest
+from openpyxl import load_workbook
 from playwright.sync_api import expect, sync_playwright
 
 from nerlink import Linker, LinkOptions
 from nerlink.entities import Entity
 from nerlink.kb.build.whole import build_kb
+from nerlink.kb.correct import correct_kb, read_corrections_file
+from nerlink.kb.corrections import Correction
 from nerlink.limits import MAX_TEXT_CHARS
 from nerlink.pipeline.explain import PARTS
 from nerlink_server.background import BackgroundServer
@@ -241,6 +244,95 @@ def test_markup_stays_text_and_only_web_addresses_become_links(visit, linker, tm
         assert {a.get_attribute("href") for a in page.locator("a").all()} <= {URL_OF_CITY["Madrid"]}
         assert page.locator("img, b").count() == 0
     assert page.title() == "nerlink"
+
+
+ODD_IDS = ("0071", "=1+1 <b>&amp; _x0041_", "12345678901234567890")
+
+
+@pytest.fixture
+def two_kbs(linker, tmp_path):
+    firms = [Entity(id_, "Lisbon", description="A city", aliases={"Lisbon": 100}) for id_ in ODD_IDS]
+    folders = {"firms": tmp_path / "firms", "world": tmp_path / "world"}
+    world = [Entity(name.lower(), name, aliases={name: 100}) for name in ("Lisbon", "Oslo")]
+    kbs = {
+        name: build_kb(entities, folders[name], linker.model)
+        for name, entities in (("firms", firms), ("world", world))
+    }
+    return Linker(linker.model, kbs, LinkOptions(min_confidence=0, candidates="aliases"), folders)
+
+
+def test_kbs_are_chosen_and_each_gets_its_corrections_as_text(visit, two_kbs, tmp_path):
+    def press(name):
+        page.get_by_role("button", name=name, exact=True).click()
+
+    def download(kb):
+        with page.expect_download() as started:
+            press(f"Download corrections-{kb}.xlsx")
+        started.value.save_as(path := tmp_path / started.value.suggested_filename)
+        assert {cell.data_type for row in load_workbook(path).active for cell in row} <= {"s", "inlineStr"}
+        return {each.text: each.entity for _, each in read_corrections_file(path)}
+
+    text = "We flew from Lisbon to Oslo."
+    with BackgroundServer(two_kbs, ServerSettings(port=0, http_port=0)) as server:
+        page = visit(server)
+        expect(page.get_by_role("checkbox", checked=True)).to_have_value("firms")
+        link(page, text)
+        assert facts(page)["Knowledge base"] == "firms"
+        for id_ in ODD_IDS:
+            press(f"Pick Lisbon ({id_})")
+            assert download("firms") == {"Lisbon": id_}
+
+        page.get_by_role("checkbox", name="world").check()
+        expect(page.get_by_text("Out of date")).to_be_visible()
+        press("Ask world earlier")
+        names = link(page, text)
+        assert facts(page)["Knowledge base"] == "world"
+        press("Pick Lisbon (0071)")
+        names.last.click()
+        press("Wrong: never link this text")
+        expect(page.locator(".corrected")).to_have_count(2)
+        assert (download("firms"), download("world")) == ({"Lisbon": "0071"}, {"Lisbon": "", "Oslo": ""})
+        press("Undo Oslo")
+        expect(page.locator(".corrected")).to_have_text("Lisbon")
+        assert download("world") == {"Lisbon": ""}
+
+        for kb, folder in two_kbs.kb_folders.items():
+            correct_kb(folder, read_corrections_file(tmp_path / f"corrections-{kb}.xlsx"))
+        two_kbs.refresh_kb()
+        link(page, text)
+        assert (facts(page)["Id"], facts(page)["Confidence"]) == ("0071", "100.0%")
+        for box in page.get_by_role("checkbox").all():
+            box.uncheck()
+        submit(page, text)
+        expect(page.get_by_role("alert")).to_have_text("Choose a knowledge base.")
+        expect(page.locator("#corrections")).to_be_visible()
+
+
+def test_any_text_reads_back_from_a_downloaded_workbook(visit, server, tmp_path):
+    texts = [
+        "=A1",
+        "@a",
+        "+1",
+        "-1",
+        "'a",
+        "1/2",
+        "TRUE",
+        "#N/A",
+        "a\r\nb\tc",
+        "a\x0cb",
+        "_x0041_",
+        "東🎉",
+        MARKUP,
+    ]
+    written = visit(server).evaluate(
+        """async rows => {
+            const { workbook } = await import("./page/workbook.js");
+            return [...new Uint8Array(await workbook(rows).arrayBuffer())];
+        }""",
+        [["text", "entity"], *zip(texts, texts, strict=True)],
+    )
+    (path := tmp_path / "corrections.xlsx").write_bytes(bytes(written))
+    assert [each for _, each in read_corrections_file(path)] == list(map(Correction, texts, texts))
 
 
 def test_a_token_is_asked_for_and_not_stored(visit, guarded):

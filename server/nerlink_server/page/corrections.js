@@ -10,8 +10,8 @@ const unsavedKbs = new Set();
 
 export const changes = new EventTarget();
 
-// A KB keeps one correction for all the ways to case and space a text.
-const keyOf = (text) => text.normalize("NFKC").toLowerCase().replace(/\s+/g, " ");
+// A KB keeps one correction for all the ways to space and capitalise a name, but "apple" is not "Apple".
+const keyOf = (text) => `${text === text.toLowerCase()} ${text.toLowerCase().replace(/\s+/g, " ")}`;
 export const kbOf = (entity) => entity.kb ?? "";
 
 export function correctionOf(mention) {
@@ -20,8 +20,8 @@ export function correctionOf(mention) {
 
 export function correct(mention, pick) {
   const rows = new Map();
-  // The KB that gave the wrong answer must let go of the text, even if the right one is in another.
-  if (mention.entity !== null) rows.set(kbOf(mention), [mention.text, "", ""]);
+  // A KB that gave the wrong answer must let go of the text, before a later one can link it.
+  if (!pick || pick.isOutranked) rows.set(kbOf(mention), [mention.text, "", ""]);
   if (pick) rows.set(kbOf(pick), [mention.text, pick.entity, pick.name]);
   corrections.set(keyOf(mention.text), { text: mention.text, pick, rows });
   for (const kb of rows.keys()) unsavedKbs.add(kb);

@@ -10,10 +10,13 @@ export function offerKbs(names, defaults) {
   byId("kbs").replaceChildren(...[...new Set([...usual, ...names])].map((name) => item(name, usual.includes(name))));
 }
 
+function tickedKbs() {
+  return [...byId("kbs").querySelectorAll(":checked")].map((box) => box.value);
+}
+
 // Undefined leaves the choice to the server.
 export function chosenKbs() {
-  const chosen = [...byId("kbs").querySelectorAll(":checked")].map((box) => box.value);
-  return JSON.stringify(chosen) === JSON.stringify(usual) ? undefined : chosen;
+  return JSON.stringify(tickedKbs()) === JSON.stringify(usual) ? undefined : tickedKbs();
 }
 
 function item(name, checked) {

@@ -30,12 +30,12 @@ byId("form").addEventListener("submit", async (event) => {
   byId("error").textContent = "";
   setStatus("Linking…", true);
   try {
-    const asked = question();
-    const answer = await link(textArea.value, chosenKbs(), token(), signal);
+    const [asked, kbs] = [question(), chosenKbs()];
+    const answer = await link(textArea.value, kbs, token(), signal);
     setStatus(summary(answer.mentions));
     answered = asked;
     markStale();
-    showAnswer(answer);
+    showAnswer(answer, kbs ?? Object.keys(answer.kb_versions ?? {}));
     learnKbs(); // a token may have come
   } catch (error) {
     if (signal.aborted) return; // it was cancelled, or a later text has taken its place

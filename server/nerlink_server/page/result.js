@@ -10,8 +10,11 @@ let mentions = [];
 let buttons = [];
 let chosen = 0;
 
-export function showAnswer(answer) {
+export function showAnswer(answer, precedence) {
   mentions = answer.mentions;
+  for (const { entity, kb, candidates } of mentions) {
+    for (const each of candidates) each.isOutranked = entity !== null && precedence.indexOf(kb) < precedence.indexOf(each.kb);
+  }
   buttons = mentions.map((mention) => mentionButton(answer.text.slice(mention.start, mention.end), mention));
   const pieces = new DocumentFragment();
   let end = 0;

@@ -1,0 +1,94 @@
+"""Answers a batch of queries. Each is linked as one mention, as `nerlink match` links a cell."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from nerlink.cells import cell_request
+from nerlink.errors import InputError
+from nerlink.formats.files import field_name, listed
+from nerlink.limits import MAX_TOP_K
+from nerlink_server.exchange import Linked, Query
+from nerlink_server.failures import Failure
+from nerlink_server.reconcile.candidates import by_columns, by_name
+from nerlink_server.reconcile.forms import Question, read_questions
+from nerlink_server.reconcile.service import ANY_TYPE, Record, Service, as_json
+
+# Whatever the limit, the best candidate is held against so many for namesakes.
+_LEAST_CANDIDATES = 5
+
+
+@dataclass(frozen=True)
+class _Plan:
+    question: Question
+    queries: Sequence[Query | InputError]
+    """The first keeps to the question's values in shown columns. A second, if any, does not."""
+
+
+class QueryBatch:
+    is_batch = True
+
+    def __init__(self, service: Service, field: bytes) -> None:
+        self.body = field
+        self._service = service
+        self._plans: dict[str, _Plan] = {}
+
+    def read(self) -> list[Query | InputError]:
+        for key, question in read_questions(self.body).items():
+            try:
+                self._plans[key] = _Plan(question, self._queries(question))
+            except InputError as error:
+                self._plans[key] = _Plan(question, [error])
+        return [query for plan in self._plans.values() for query in plan.queries]
+
+    def answer(self, results: Sequence[Linked | Failure]) -> bytes:
+        rest = iter(results)
+        return as_json(
+            {key: self._result(plan, [next(rest) for _ in plan.queries]) for key, plan in self._plans.items()}
+        )
+
+    def _queries(self, question: Question) -> list[Query]:
+        service, values, context = self._service, dict[str, tuple[str, ...]](), []
+        for each in question.properties:
+            spellings = each.spellings()
+            context += [texts[0] for texts in spellings]
+            if spellings and service.column(each.pid):
+                heading = field_name(each.pid)
+                values[heading] = (*values.get(heading, ()), *(text for texts in spellings for text in texts))
+        top_k = min(max(int(question.limit), _LEAST_CANDIDATES), MAX_TOP_K)
+        loose = replace(service.options, top_k=top_k, classes=self._classes(question))
+        # A request's `where` takes the place of the server's, which must still hold in other columns.
+        usual = {field_name(heading): each for heading, each in (service.defaults.where or {}).items()}
+        runs = [replace(loose, where=usual | values), loose] if values else [loose]
+        if _has_text(question):
+            cell = cell_request((question.query or "", *context))
+            return [Query(cell.text, cell.spans, options) for options in runs]
+        if question.query is None and not values:
+            shown = listed(service.columns) or "it has none"
+            raise InputError(f"a query without text needs a value in a shown column ({shown})")
+        return [Query("", [], runs[0])] if values else []
+
+    def _classes(self, question: Question) -> tuple[str, ...] | None:
+        types = set(map(str.upper, [question.type] if isinstance(question.type, str) else question.type))
+        classes, any_type = types & set(self._service.classes), {ANY_TYPE["id"].upper(), ""}
+        if types - classes - any_type:
+            raise InputError(f"the types are {', '.join(each['id'] for each in self._service.types)}")
+        if question.type_strict == "all":
+            if len(classes) > 1:
+                raise InputError("no entity has all these types, as each has one class")
+        elif types & any_type:
+            return None
+        return tuple(sorted(classes)) or None
+
+    def _result(self, plan: _Plan, results: list[Linked | Failure]) -> Record:
+        question, runs = plan.question, [each for each in results if isinstance(each, Linked)]
+        if error := next((each.message for each in results if isinstance(each, Failure)), None):
+            return {"result": [], "error": error}
+        limit = min(int(question.limit), MAX_TOP_K)
+        if _has_text(question):
+            return {"result": by_name(*runs)[:limit]}
+        all_count = all(self._service.column(each.pid) for each in question.properties)
+        return {"result": by_columns(runs[0], limit, may_match=all_count) if runs else []}
+
+
+def _has_text(question: Question) -> bool:
+    return bool(question.query and question.query.strip())
