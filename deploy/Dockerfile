@@ -7,6 +7,7 @@ RUN groupadd --gid 10001 nerlink && useradd --uid 10001 --gid 10001 --no-create-
 # Beyond loopback, the server starts only with a token, client certificates or --allow-anonymous.
 ENV NERLINK_HOST=0.0.0.0 \
     NERLINK_LOG_FORMAT=json \
+    NERLINK_CACHE_DIR=/tmp/nerlink \
     PYTHONUNBUFFERED=1
 EXPOSE 50051
 ENTRYPOINT ["nerlink"]
@@ -14,7 +15,7 @@ CMD ["serve"]
 
 # CUDA and cuDNN come as wheels, and the container runtime brings the driver.
 FROM base AS gpu
-RUN --mount=type=bind,target=/source pip install --no-cache-dir --only-binary :all: "/source[gpu,otel]"
+RUN --mount=type=bind,target=/source pip install --no-cache-dir --only-binary :all: "/source[gpu,otel,s3]"
 # GKE mounts the driver at /usr/local/nvidia. Cards after Hopper compile kernels at start, into the cache.
 ENV NERLINK_DEVICE=cuda \
     LD_LIBRARY_PATH=/usr/local/nvidia/lib64 \
@@ -24,6 +25,6 @@ ENV NERLINK_DEVICE=cuda \
 USER 10001:10001
 
 FROM base AS cpu
-RUN --mount=type=bind,target=/source pip install --no-cache-dir --only-binary :all: "/source[cpu,otel]"
+RUN --mount=type=bind,target=/source pip install --no-cache-dir --only-binary :all: "/source[cpu,otel,s3]"
 ENV NERLINK_DEVICE=cpu
 USER 10001:10001

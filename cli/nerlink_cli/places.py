@@ -15,7 +15,7 @@ class Parser(argparse.ArgumentParser):
 
     def __init__(self, *arguments: Any, **settings: Any) -> None:
         super().__init__(*arguments, **settings)
-        self.register("type", Path, _local_path)  # type: ignore[arg-type]
+        self.register("type", Path, _local_path)
 
 
 def fetched_model(written: str) -> Path:

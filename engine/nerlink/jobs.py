@@ -63,9 +63,7 @@ def check_input(text: str, spans: Spans | None, context: str) -> None:
     for name, value in (("text", text), ("context", context)):
         if not isinstance(value, str):
             raise InputError(f"the {name} must be a str, not {type(value).__name__}")
-    if (length := len(text) + len(context)) > MAX_TEXT_CHARS:
-        subject = "the text and its context have" if context else "the text has"
-        raise LimitError(f"{subject} {length:,} characters; the limit is {MAX_TEXT_CHARS:,}")
+    check_length(text, context, MAX_TEXT_CHARS)
     if context:
         check_text(context, "the context")
         check_text(text, "the text")
@@ -77,6 +75,12 @@ def check_input(text: str, spans: Spans | None, context: str) -> None:
         check_span(start, end, len(text), f"span {number}")
         if end - start > MAX_SPAN_CHARS:
             raise LimitError(f"span {number} is longer than the limit of {MAX_SPAN_CHARS:,} characters")
+
+
+def check_length(text: str, context: str, limit: int) -> None:
+    if (length := len(text) + len(context)) > limit:
+        subject = "the text and its context have" if context else "the text has"
+        raise LimitError(f"{subject} {length:,} characters; the limit is {limit:,}")
 
 
 def check_text(text: str, subject: str) -> None:

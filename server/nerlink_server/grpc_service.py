@@ -52,11 +52,11 @@ class LinkerService:
             "GetEntities": lambda body, origin: look_up(GrpcEntities(body), origin),
             "SearchEntities": lambda body, origin: look_up(GrpcSearch(body), origin),
         }
-        methods = {
+        methods: dict[str, grpc.RpcMethodHandler] = {
             "Link": grpc.stream_stream_rpc_method_handler(self._link),
             # The same on the wire, but the handler reads the request itself, and so can give up on it.
             **{
-                route: grpc.stream_unary_rpc_method_handler(partial(self._single_call, route, call))
+                str(route): grpc.stream_unary_rpc_method_handler(partial(self._single_call, route, call))
                 for route, call in single_calls.items()
             },
             "GetInfo": grpc.stream_unary_rpc_method_handler(self._get_info),

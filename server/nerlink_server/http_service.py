@@ -46,6 +46,7 @@ _PREFLIGHT_HEADERS = {
 }
 _EXPOSED_HEADERS = "Nerlink-KB-Version, Nerlink-Model-Version, Retry-After"
 _BACKLOG = 1_024
+_URL_BYTES = 64 * 2**10  # room for the most ids that a look-up may have
 _OPEN_PATHS = PAGE_PATHS | {"/healthz"}
 
 
@@ -177,6 +178,7 @@ async def http_listener(
         shutdown_timeout=flush_seconds,
         auto_decompress=False,
         read_bufsize=16 * 2**10,
+        max_line_size=_URL_BYTES,
         access_log=None,
         logger=logger,
     )

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from nerlink.errors import InputError, LimitError
+from nerlink.jobs import check_length
 from nerlink.linker import Job, Linker
 from nerlink.model.encoded import EncodedWindow
 from nerlink.model.windows import Window
@@ -119,8 +120,7 @@ class Linking:
 
     def _job(self, linker: Linker, query: Query) -> Job:
         most_chars, most_tokens = self._settings.max_text_chars, self._settings.max_text_tokens
-        if len(query.text) > most_chars:
-            raise LimitError(f"the text has {len(query.text):,} characters; the limit is {most_chars:,}")
+        check_length(query.text, query.context, most_chars)
         spans = query.spans and spans_in_code_points(query.text, query.spans, query.offset_unit)
         job = linker.prepare(query.text, spans, query.options, query.context)
         if len(job.tokens) > most_tokens:

@@ -169,7 +169,7 @@ def test_search_finds_by_prefix_and_never_by_a_hidden_value(call, rpc):
         ("/v1/link", {"text": "", "options": {"where": {"secret": 1}}}, 400, "options.where"),
         ("/v1/link", {"text": "", "options": {"kbs": ["secret"]}}, 400, "firms, world"),
         ("/v1/entities", None, 400, "id"),
-        ("/v1/entities?" + "id=1&" * 1_001, None, 413, "the limit is 1,000"),
+        ("/v1/entities?" + f"id={'1' * 50}&" * 1_001, None, 413, "the limit is 1,000"),
         ("/v1/entities?id=%ff", None, 400, "UTF-8"),
         ("/v1/search?q=a&secret=1", None, 400, "must be among"),
         ("/v1/search?q=a&q=secret", None, 400, "only once"),
@@ -181,6 +181,11 @@ def test_search_finds_by_prefix_and_never_by_a_hidden_value(call, rpc):
 )
 def test_a_bad_call_gets_a_clear_error(call, path, body, status, words):
     assert words in call(path, body, status)["error"]["message"]
+
+
+def test_context_counts_toward_a_servers_own_limit(start_gated, connect):
+    call = connect(start_gated(max_text_chars=40)).LinkText.future(pb.LinkRequest(text=TEXT, context=TEXT))
+    assert reason_of(call) == "LIMIT_EXCEEDED"
 
 
 def test_grpc_has_the_same_limits(rpc):

@@ -89,6 +89,6 @@ spec:
           secret: {secretName: nerlink-token}
         - name: tls
           secret: {secretName: nerlink-tls}
-        # The starter KB and a GPU's graphs and kernels are made here at start.
+        # The starter KB and a GPU's graphs and kernels are made here at start, and a store's KB is copied here.
         - name: scratch
           emptyDir: {sizeLimit: 2Gi}

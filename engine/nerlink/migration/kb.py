@@ -48,8 +48,9 @@ OLD_PACKAGED_MODEL = "c778be6f48c1"
 class _OldVersion(Version):
     folder: str = Field(pattern=f"^{NUMBERED}$")
 
-    def path(self, kb: Path) -> Path:
-        return kb / VERSIONS / self.folder
+    @property
+    def folder_name(self) -> str:
+        return self.folder
 
 
 @dataclass(frozen=True)

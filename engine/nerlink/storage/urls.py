@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Any, BinaryIO, Literal, TypeVar
+from typing import Any, Literal, TypeVar
 from urllib.parse import unquote
 
 from nerlink.errors import NerlinkError
@@ -81,7 +81,7 @@ class Url:
         with self._reached() as (store, path):
             return bytes(store.cat_file(path))
 
-    def open(self, mode: Literal["rb"] = "rb") -> BinaryIO:
+    def open(self, mode: Literal["rb"] = "rb") -> io.BufferedReader:
         with self._reached() as (store, path):
             return io.BufferedReader(_Reader(self, store.open(path, mode, block_size=_BLOCK_BYTES)), 2**20)
 

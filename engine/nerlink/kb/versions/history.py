@@ -34,7 +34,11 @@ class Version(BaseModel):
     """Left by a rollback. A later rollback passes over it."""
 
     def path(self, kb: _Place) -> _Place:
-        return cast(_Place, kb / VERSIONS / self.version)
+        return cast(_Place, kb / VERSIONS / self.folder_name)
+
+    @property
+    def folder_name(self) -> str:
+        return self.version
 
 
 class History(BaseModel):
