@@ -149,7 +149,7 @@ def serve(arguments: argparse.Namespace) -> None:
                 start = time.perf_counter()
                 for result in client.link_many(texts):
                     assert not result.error, result.error
-                    peaks[name] = max(peaks[name], resident_bytes(process))
+                    peaks[name] = max(peaks[name], resident_bytes([process, *process.children()]))
                 rates[name].append(len(texts) / (time.perf_counter() - start))
         medians = {name: statistics.median(each) for name, each in rates.items()}
         for name, (client, process) in servers.items():

@@ -17,9 +17,9 @@ _READY = re.compile(r"gRPC on ([^\s,]+), HTTP on ([^\s,]+)")
 _MEMORY_POLL_SECONDS = 0.1
 
 
-def resident_bytes(server: psutil.Process) -> int:
-    """With its workers'. They map the same files, which count once."""
-    each = [process.memory_info() for process in (server, *server.children())]
+def resident_bytes(processes: Sequence[psutil.Process]) -> int:
+    """Of a server and its workers. They map the same files, which count once."""
+    each = [process.memory_info() for process in processes]
     shared = [getattr(memory, "shared", 0) for memory in each]
     return int(sum(memory.rss for memory in each) - sum(shared) + max(shared))
 
@@ -28,14 +28,15 @@ class ServerProcess:
     def __init__(self, pid: int, target: str, http_url: str) -> None:
         self.target, self.http_url = target, http_url
         self.process = psutil.Process(pid)
-        self.ready_bytes = self.peak_bytes = resident_bytes(self.process)
+        self.processes = [self.process, *self.process.children()]
+        self.ready_bytes = self.peak_bytes = resident_bytes(self.processes)
         self._metrics_url = f"{http_url.rstrip('/')}/metrics"
         self._stage_totals: dict[tuple[str, str], float] = {}
 
     def watch_memory(self, until: threading.Event) -> None:
         with suppress(psutil.Error):  # the calls will tell that it has died
             while not until.wait(_MEMORY_POLL_SECONDS):
-                self.peak_bytes = max(self.peak_bytes, resident_bytes(self.process))
+                self.peak_bytes = max(self.peak_bytes, resident_bytes(self.processes))
 
     def take_stage_milliseconds(self) -> dict[str, float]:
         """The mean for the texts that were answered since the last call."""

@@ -20,17 +20,21 @@ class GrpcUploads:
         self._slow: set[asyncio.Timeout] = set()
 
     async def read(self, context: grpc.aio.ServicerContext) -> bytes | Failure:
-        deadline, failure = asyncio.timeout(self._read_seconds), TIMED_OUT
+        # One timer serves both limits, as nearly every request has come before the first.
+        deadline, failure = asyncio.timeout(None), TIMED_OUT
+        loop = asyncio.get_running_loop()
+        too_late = loop.time() + self._read_seconds
 
         def on_slow() -> None:
             nonlocal failure
             if len(self._slow) < MOST_SLOW_UPLOADS:
                 self._slow.add(deadline)
-            elif not deadline.expired():
+                deadline.reschedule(too_late)
+            else:
                 failure = OVERLOADED
                 deadline.reschedule(0)
 
-        alarm = asyncio.get_running_loop().call_later(SLOW_SECONDS, on_slow)
+        alarm = loop.call_later(min(SLOW_SECONDS, self._read_seconds), on_slow)
         try:
             async with deadline:
                 body = await context.read()

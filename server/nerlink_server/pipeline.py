@@ -4,7 +4,6 @@ import asyncio
 import logging
 import sys
 from collections.abc import Callable, Hashable
-from functools import partial
 
 from nerlink.linker import Linker
 from nerlink_client.protocol import MAX_ANSWER_BYTES
@@ -52,7 +51,7 @@ class Pipeline:
         # Of what is set aside, only answers lie in this process, unless the worker is in it too.
         most_here = 2 * MAX_ANSWER_BYTES if settings.workers > 1 else sys.maxsize
         self.arrivals = Arrivals(lambda: self.parked_bytes + min(self.memory.used, most_here))
-        self._running: set[asyncio.Task[Outcome]] = set()
+        self._emptied = asyncio.Event()
         for name, text, read in (
             ("pending_requests", "Texts in progress", lambda: self.admission.requests),
             ("pending_bytes", "Bytes of large texts in progress", lambda: self.admission.large_bytes),
@@ -90,17 +89,21 @@ class Pipeline:
         """Wait for a place, and start. Cancelling the task drops the work. Release `hold` in any case."""
         record = RequestRecord(origin, len(exchange.body))
         await self.admission.enter(record.size)
-        return self._start(exchange, _kind_of(exchange), record, caller, hold)
+        task = asyncio.create_task(self._run(exchange, _kind_of(exchange), record, caller, hold))
+        # A callback, because a task cancelled before its first step runs no `finally`.
+        task.add_done_callback(
+            lambda done: self._end(record, hold, None if done.cancelled() else done.result())
+        )
+        return task
 
     async def drain(self) -> None:
         """Refuse new calls, and wait for the requests in progress."""
         self.is_draining = True
-        while self._running:
-            await asyncio.wait(self._running)
+        while self.admission.requests:
+            self._emptied.clear()
+            await self._emptied.wait()
 
     def close(self) -> None:
-        for task in self._running:
-            task.cancel()
         self.arrivals.close()
         self.workers.close()
 
@@ -112,16 +115,12 @@ class Pipeline:
         hold, call = Hold(self.memory), asyncio.current_task()
         assert call is not None
         call.add_done_callback(lambda _: hold.release())
-        return await self._start(work, kind, record, record, hold)
-
-    def _start(
-        self, work: Exchange | Lookup, kind: LaneKind, record: RequestRecord, caller: Hashable, hold: Hold
-    ) -> asyncio.Task[Outcome]:
-        task = asyncio.create_task(self._run(work, kind, record, caller, hold))
-        self._running.add(task)
-        # A callback, because a task cancelled before its first step runs no `finally`.
-        task.add_done_callback(partial(self._end, record, hold))
-        return task
+        outcome = None
+        try:
+            outcome = await self._run(work, kind, record, record, hold)
+            return outcome
+        finally:
+            self._end(record, hold, outcome)
 
     async def _run(
         self, work: Exchange | Lookup, kind: LaneKind, record: RequestRecord, caller: Hashable, hold: Hold
@@ -136,10 +135,10 @@ class Pipeline:
             hold.release()
             memory, kind = outcome
 
-    def _end(self, record: RequestRecord, hold: Hold, task: asyncio.Task[Outcome]) -> None:
-        self._running.discard(task)
+    def _end(self, record: RequestRecord, hold: Hold, outcome: Outcome | None) -> None:
         self.admission.leave(record.size)
-        outcome = None if task.cancelled() else task.result()
+        if not self.admission.requests:
+            self._emptied.set()
         hold.resize(len(outcome.body) if isinstance(outcome, Answer) else 0)
         self._report(record, outcome)
 

@@ -1,6 +1,7 @@
 """A server's life: listen, warm up, serve, drain."""
 
 import asyncio
+import gc
 import ipaddress
 import os
 import signal
@@ -150,6 +151,7 @@ def serve_until_signalled(
                     return next(filter(None, (each.served_files.overwritten() for each in watchers)), None)
 
                 until_exit.enter_context(restarter.on_faults(overwritten))
+            gc.freeze()  # each full collection would go through all that has been imported
             on_ready(server)
             await stop.wait()
 

@@ -1,21 +1,20 @@
 """The largest requests and just larger ones, all at once, in the memory of the shipped pod.
 
-The server is a process of its own, whose peak of resident memory the kernel reports. Its transformer is the
-tiny one, whose states are as wide as the real ones. DENSE_TEXTS=1 adds the requests with the most distinct
-names, which take minutes to rank.
+The server has the pod's two workers, and the memory of all three processes counts. Its transformer is the
+tiny one, whose states are as wide as the real ones.
 """
 
 import gzip
 import json
 import os
-import re
-import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 
 import grpc
-import pytest
+import psutil
 from tests.server.probes import MIB, fetch, is_serving, reason_of, request
 from tests.server.test_process import running
 
@@ -24,19 +23,27 @@ from nerlink.formats import nif
 from nerlink_client.protocol import MAX_REQUEST_BYTES
 from nerlink_client.v1 import linker_pb2 as pb
 from nerlink_client.v1.linker_pb2_grpc import LinkerServiceStub
+from nerlink_evaluation.server_process import resident_bytes
 from nerlink_server.settings import ServerSettings
 
 CAP_BYTES = 2 * 2**30
-TINY_SERVE = f"""
+TINY_WORKER = f"""
 import sys
 sys.path.append({str(Path(__file__).parents[2])!r})
 from tests.server.tiny_encoder import TinyLinker
-from nerlink import Linker
-from nerlink_cli.main import main
+from nerlink_server import worker_process
 
-load = Linker.load
-Linker.load = lambda *folders, **choices: TinyLinker(load(*folders, **choices))
-sys.exit(main(["serve", "--http-port=0", "--stall-seconds=600"]))
+real = worker_process.Linker
+worker_process.Linker = lambda *parts: TinyLinker(real(*parts))
+worker_process.main()
+"""
+TINY_SERVE = f"""
+import sys
+from nerlink_cli.main import main
+from nerlink_server import worker
+
+worker.COMMAND[-1] = {TINY_WORKER!r}
+sys.exit(main(["serve", "--http-port=0", "--stall-seconds=600", "--workers=2"]))
 """
 OK, REFUSED = "OK", "LIMIT_EXCEEDED"
 
@@ -92,7 +99,13 @@ def until_admitted(send, refusal):
     return outcome
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
+def peak_bytes(pid: int, until: threading.Event) -> int:
+    peak, processes = 0, [server := psutil.Process(pid), *server.children()]
+    while not until.wait(0.02):
+        peak = max(peak, resident_bytes(processes))
+    return peak
+
+
 def test_the_largest_requests_together_fit_the_pod(tmp_path):
     messages, reasons = zip(*grpc_cases(), strict=True)
     posts = list(http_cases())
@@ -100,8 +113,11 @@ def test_the_largest_requests_together_fit_the_pod(tmp_path):
         running(["-c", TINY_SERVE], tmp_path / "log") as (process, target, http, health),
         grpc.insecure_channel(target, [("grpc.max_receive_message_length", -1)]) as channel,
         ThreadPoolExecutor(32) as threads,
+        ExitStack() as cleanup,
     ):
-        stub = LinkerServiceStub(channel)
+        stub, ended = LinkerServiceStub(channel), threading.Event()
+        peak = threads.submit(peak_bytes, process.pid, ended)
+        cleanup.callback(ended.set)
 
         def call(message):
             if message.ByteSize() > MAX_REQUEST_BYTES:  # it would end a stream
@@ -119,6 +135,6 @@ def test_the_largest_requests_together_fit_the_pod(tmp_path):
         assert list(posted) == [status for *_, status in posts]
         assert [answer.error.reason for answer in small] == [""] * 8
         assert is_serving(health) and stub.LinkText(request("Oslo")).mentions
-        peak = int(re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{process.pid}/status").read_text())[1]) * 1024
-    assert peak < CAP_BYTES, f"{peak // MIB} MiB"
+    print("PEAK", peak.result() // MIB)
+    assert peak.result() < CAP_BYTES, f"{peak.result() // MIB} MiB"
     assert '"level": "error"' not in (tmp_path / "log").read_text()

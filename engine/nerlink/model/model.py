@@ -46,7 +46,7 @@ class Model:
     def device(self) -> str:
         return self.networks.device
 
-    @property
+    @functools.cached_property
     def precision(self) -> str:
         """Of the encoder's matrix products: `int8`, `float32` or, on a GPU, `float16`."""
         return self.networks.precision if isinstance(self.networks, ServingNetworks) else "float32"
