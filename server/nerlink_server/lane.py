@@ -76,6 +76,7 @@ class Lane:
         try:
             if warm_up_on is not None:
                 self._probe_until_sound(warm_up_on)
+                give_back_memory()
                 self._channel.send(Ready())
             while True:
                 if isinstance(message := self._channel.receive(), Batch):

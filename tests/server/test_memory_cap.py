@@ -1,7 +1,8 @@
 """The largest requests and just larger ones, all at once, in the memory of the shipped pod.
 
 The server has the pod's two workers, and the memory of all three processes counts. Its transformer is the
-tiny one, whose states are as wide as the real ones.
+tiny one, whose states are as wide as the real ones. DENSE_TEXTS=1 adds the requests with the most distinct
+names, which take two minutes to rank.
 """
 
 import gzip
@@ -135,6 +136,5 @@ def test_the_largest_requests_together_fit_the_pod(tmp_path):
         assert list(posted) == [status for *_, status in posts]
         assert [answer.error.reason for answer in small] == [""] * 8
         assert is_serving(health) and stub.LinkText(request("Oslo")).mentions
-    print("PEAK", peak.result() // MIB)
     assert peak.result() < CAP_BYTES, f"{peak.result() // MIB} MiB"
     assert '"level": "error"' not in (tmp_path / "log").read_text()
