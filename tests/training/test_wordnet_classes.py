@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from nerlink.classes import NER4EL_CLASSES
-from nerlink.classes.lexicon import noun_class
+from nerlink.text.lexicon import noun_class
 from nerlink_training.wordnet_classes import build_lexicon, choose_class, read_seeds, read_senses, spread
 
 

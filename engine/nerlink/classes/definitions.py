@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from nerlink.classes.lexicon import noun_class
+from nerlink.text.lexicon import noun_class
 
 _MAX_CHARACTERS = 500
 _MAX_FRAGMENT_CHARACTERS = 150

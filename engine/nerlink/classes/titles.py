@@ -3,7 +3,7 @@
 import re
 
 from nerlink.classes.definitions import phrase_class
-from nerlink.classes.lexicon import noun_class
+from nerlink.text.lexicon import noun_class
 
 _YEAR_LED = re.compile(r"(?:1[5-9]|20)\d\d(?:[–-]\d{2,4})? ")
 _DATE = re.compile(

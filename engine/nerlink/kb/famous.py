@@ -8,11 +8,11 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from nerlink.arrays import Array, ranks_in_groups
+from nerlink.arrays import Array, ranks_in_groups, taken
 from nerlink.entities import read_entities
 from nerlink.starter import STARTER_ENTITIES, current_archive
 from nerlink.storage.postings import Postings
-from nerlink.text.names import split_qualifier
+from nerlink.text.names import keys_of, split_qualifier
 from nerlink.text.words import Words
 
 _LONG_ALIASES = 2
@@ -28,6 +28,9 @@ class Famous:
     classes: Array
     keys: Array
     """Of the entity's name, and then of some aliases of several words."""
+    full_keys: Array
+    """Of the entity's name with its qualifier."""
+    has_qualifier: Array
 
 
 def famous_under(core_keys: Array) -> Famous:
@@ -36,7 +39,7 @@ def famous_under(core_keys: Array) -> Famous:
     owners, found, _ = table.find(core_keys, 1)
     rows = np.full(len(core_keys), -1)
     rows[owners] = found
-    return Famous(entities.popularity[rows], entities.classes[rows], entities.keys[rows])
+    return taken(entities, rows)
 
 
 @functools.cache
@@ -68,4 +71,7 @@ def _computed() -> tuple[Postings, Famous]:
     own_keys, fits = np.ones((len(named) + 1, 1 + _LONG_ALIASES), np.uint64), places <= _LONG_ALIASES
     own_keys[rows[is_listed][fits], places[fits]] = keys[is_listed][fits]
     classes = np.array([*(entity.ner_class for entity in entities), ""])
-    return Postings.of(keys, rows, popularity[rows], np.maximum), Famous(popularity, classes, own_keys)
+    full_keys = np.append(keys_of([entity.name for entity in entities]), np.uint64(1))
+    has_qualifier = np.array([*(e.name != names[0] for e, names in zip(entities, named, strict=True)), False])
+    famous = Famous(popularity, classes, own_keys, full_keys, has_qualifier)
+    return Postings.of(keys, rows, popularity[rows], np.maximum), famous

@@ -18,6 +18,7 @@ from nerlink.results import LinkedEntity
 from nerlink.storage.postings import Postings
 from nerlink.storage.sparse_rows import SparseRows
 from nerlink.storage.term_postings import TermPostings
+from nerlink.text.cues import NOUN_NUMBERS
 
 # The counts in `EntityTables.loose_names`.
 OF_ALIAS, OF_OWN_NAME = lib.OF_ALIAS, lib.OF_OWN_NAME
@@ -148,6 +149,7 @@ class KnowledgeBase:
             tables=Struct("EntityTables", self.tables, tokens=tokens),
             class_count=len(self.class_names),
             class_kinds=[_CLASS_KINDS.get(name, lib.OF_OTHERS) for name in self.class_names],
+            class_nouns=[NOUN_NUMBERS.get(name, 0) for name in self.class_names],
         )
 
     @property

@@ -30,6 +30,7 @@ typedef struct {
     const Group *group;
     i64 number;
     Range passage;
+    float sport_in_text;
     Name name;
     u8 token_marks[SLOTS], stem_marks[SLOTS], has_trigram[1 << 16];
     u64 trigrams[MOST_TERMS];
@@ -55,6 +56,11 @@ static inline float damped(float sum) { return sum ? logf(1 + sum) : 0; }
 
 void describe_mention(const Mention *mention, const float totals[COUNT_KINDS], MentionColumns *columns);
 void describe_evidence(const Mention *mention, Rivals rivals, const float *meaning);
+
+/* Of the mention's passage. */
+void read_topic(Mention *mention);
+void describe_cues(const Mention *mention, MentionColumns *columns);
+void describe_cued_rivals(const Mention *mention, Rivals rivals);
 
 void read_mention_name(Mention *mention);
 void read_entity_name(const Spellings *spellings, i64 number, Name *name);

@@ -40,6 +40,7 @@ void describe(
         passage.stop = run_stop(group->mentions.passages, passage.first, group->mentions.count);
         mention->passage = passage;
         mark_context(mention, true, true);
+        read_topic(mention);
         for (i64 number = passage.first; number < passage.stop; number++) {
             mention->number = number;
             Rivals rivals = {
@@ -60,6 +61,7 @@ void describe(
             mark_context(mention, false, true);
             describe_names(mention, rivals);
             describe_context(mention, rivals);
+            describe_cued_rivals(mention, rivals);
             mark_context(mention, false, false);
         }
         mark_context(mention, true, false);

@@ -23,6 +23,9 @@ enum {
     UPPER = 128, IN_CODE = 256, AFTER_PAUSE = 512, COMMON_NOUN = 1024, FIRST_IN_ENTITY = 2048,
     IN_COLUMN = 4096
 };
+/* Its cues. THING marks the last word of a noun for a thing. Its `noun` is a class, from 1. */
+enum { DATE = 1, OWNER = 2, PRIVATE = 4, ASSOCIATE = 8, SPORT = 16, ARTICLE = 32, THING = 64 };
+enum { PERSON_NOUN = 1 };
 /* What stands between a word and the one before it. `settle_words` makes a FULL_STOP one of the others. */
 enum { TOUCH, HYPHEN, SPACE, PAUSE, BREAK, FULL_STOP };
 enum { SPELLED_LETTERS = 32, FIRST_LETTER_SHIFT = 26 };
@@ -34,7 +37,7 @@ typedef struct {
     u8 spelling[SPELLED_LETTERS];
     u32 letters, characters;
     u16 flags;
-    u8 length, stem_length, padding[4];
+    u8 length, stem_length, cues, noun, padding[2];
 } Word;
 
 typedef struct {
@@ -107,7 +110,7 @@ typedef struct {
     EntityClasses classes;
     Vectors vectors;
     const float *class_shares;
-    const u8 *class_kinds;
+    const u8 *class_kinds, *class_nouns;
 } Kb;
 
 void rescore(
@@ -137,7 +140,7 @@ typedef struct {
     const WordTags *word_tags;
 } Texts;
 
-enum { GIVEN = 1, TAGGER = 2, HUNCH = 4, NAME = 8, PART = 16, ABBREVIATION = 32, SHARED_HEAD = 64 };
+enum { GIVEN = 1, TAGGER = 2, HUNCH = 4, NAME = 8, PART = 16, ABBREVIATION = 32, SHARED_HEAD = 64, NOUN = 128 };
 /* DEFINED is an abbreviation that is read as its long form. Its fuller keys are those of the short one. */
 enum { NO_FULLER, FULLER_STARTS_SO, FULLER_ENDS_SO, FULLER_HAS_INITIALS, DEFINED };
 enum { SHORTENING_COUNT = 7, MOST_SPOTS_A_WORD = 20 };
@@ -161,7 +164,7 @@ typedef struct {
     Mentions mentions;
     Words names;
     const u64 *keys, *core_keys;
-    struct { const float *popularity; const u64 *keys; } famous;
+    struct { const float *popularity; const u64 *keys, *full_keys; const _Bool *has_qualifier; } famous;
     const i64 *famous_classes;
 } Group;
 
@@ -227,19 +230,21 @@ typedef struct {
         float is_one_word, words, letters, upper, capitalised, last_capitalised, ordinary, function_words;
         float numbers, has_code, has_legal_form, pauses, unknown_words, rarest_word, rarest_token;
         float tokens_a_word, fuller_starts, fuller_ends, fuller_has_initials, fuller_is_defined;
-        float fame, is_famous_date, counted, labelled, fuller;
+        float fame, famous_has_qualifier, is_famous_date, counted, labelled, fuller;
         struct {
             float held, log_held, sureness, of_fuller, of_dates, of_PER, of_ORG, of_LOC, of_MEDIA;
             float famous_held, famous_fit;
         } class;
-        float is_alone, text_words, capitals_around, upper_around, ordinary_around;
+        float is_alone, text_words, capitals_around, upper_around, ordinary_around, numbers_around;
+        float date_words, owner_beside, private_before, private_after, private_around, role_before;
+        float sport_around, sport_in_text;
     } mention;
     struct { float size, proper_names, largest_class, has_counts, has_labels, has_popularity; } kb;
     struct {
-        float opens_sentence;
+        float opens_sentence, article_before, noun_after;
         Sides variant, glued, capital, number, function_word, rare_word, name;
         Finders inside, holds, crosses;
-        float by_given, by_tagger, by_hunch, by_name, by_part, by_shared_head;
+        float by_given, by_tagger, by_hunch, by_name, by_part, by_shared_head, by_noun;
         float mean, log_mean, log_doubt, most, least, begins, begins_again, goes_on, whole, log_whole;
     } detection;
 } MentionColumns;
@@ -265,7 +270,7 @@ typedef struct {
         float is_full, is_base, is_core, is_initials, is_fuller_core, is_fuller, is_famous, is_famous_as_such;
         float is_synonym, is_loosely, is_phrase, is_nearest, nearest_is_base, nearest_is_alias;
         float nearest_is_item_number, nearest_is_gloss, namesakes, words_inside, is_longest_inside;
-        float rank_by_words, rank_by_letters;
+        float is_famous_in_full, follows_joiner, rank_by_words, rank_by_letters;
         SideColumns mention, own;
         float mention_in_names, mention_anywhere, rarest_nowhere, number_nowhere;
         float cosine_gap, mention_alike_gap, own_alike_gap, own_same_weight_gap, mention_anywhere_gap;
@@ -280,7 +285,7 @@ typedef struct {
         Reaches words, names;
         float words_in_text_gap, words_near_gap, words_beside_gap;
     } description;
-    struct { float fit, log_fit, sureness, is_PER, is_ORG, is_LOC, is_MEDIA; } class;
+    struct { float fit, log_fit, sureness, is_PER, is_ORG, is_LOC, is_MEDIA, of_noun_beside; } class;
 } PairColumns;
 
 /* Between a candidate and another mention's likely answer. */

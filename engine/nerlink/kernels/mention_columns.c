@@ -94,7 +94,9 @@ static void describe_surroundings(const Mention *mention, MentionColumns *column
         columns->mention.capitals_around += words->records[at].flags & CAPITAL ? share : 0;
         columns->mention.upper_around += words->records[at].flags & UPPER ? share : 0;
         columns->mention.ordinary_around += words->records[at].flags & ORDINARY ? share : 0;
+        columns->mention.numbers_around += !!(words->records[at].flags & NUMBER);
     }
+    columns->mention.numbers_around = damped(columns->mention.numbers_around);
     i64 text_words = size_of(members(words->bounds, mentions->documents[number]));
     columns->mention.is_alone = count == 0;
     columns->mention.text_words = damped((float)MIN(text_words, LONGEST_TEXT)) / 5;
@@ -153,6 +155,7 @@ static void describe_detection(const Mention *mention, MentionColumns *columns) 
     own->by_name = !!(found_by & NAME);
     own->by_part = !!(found_by & PART);
     own->by_shared_head = !!(found_by & SHARED_HEAD);
+    own->by_noun = !!(found_by & NOUN);
     own->goes_on = texts->words.gaps[stop] < BREAK ? texts->word_tags[stop].continues : 0;
     own->least = 1;
     float whole = logf(1 - own->goes_on + 1e-4f);
@@ -181,6 +184,9 @@ void describe_mention(const Mention *mention, const float totals[COUNT_KINDS], M
     describe_surroundings(mention, columns);
     describe_overlaps(mention, columns);
     describe_detection(mention, columns);
+    describe_cues(mention, columns);
+    columns->mention.famous_has_qualifier =
+        mention->setting->uses_aliases && mention->group->famous.has_qualifier[mention->number];
     columns->mention.fame =
         mention->setting->uses_aliases * mention->group->famous.popularity[mention->number];
     columns->mention.counted = damped(totals[COUNTED]) / 4;

@@ -61,6 +61,7 @@ static void describe_keys(
     own->is_famous = evidence[FAMOUS];
     own->is_famous_as_such =
         evidence[FAMOUS] && theirs[CORE_KEY] == group->famous.keys[mention->number * FAMOUS_KEY_COUNT];
+    own->is_famous_in_full = evidence[FAMOUS] && theirs[FULL_KEY] == group->famous.full_keys[mention->number];
     own->is_synonym = evidence[SYNONYM];
     own->is_loosely = evidence[LOOSE_NAME];
     own->is_phrase = evidence[PHRASE];

@@ -7,6 +7,7 @@ import unicodedata
 import numpy as np
 
 from nerlink.kernels import lib
+from nerlink.text.cues import cues_of
 from nerlink.text.english import FUNCTION_WORDS, JOINERS, LEGAL_FORMS, OPENERS, is_ordinary, stem_of
 
 ORDINARY, FUNCTION, JOINER, OPENER = lib.ORDINARY, lib.FUNCTION, lib.JOINER, lib.OPENER
@@ -29,10 +30,12 @@ WORD = np.dtype(
         ("flags", "<u2"),
         ("length", "u1"),
         ("stem_length", "u1"),
-        ("", "V4"),
+        ("cues", "u1"),
+        ("noun", "u1"),  # its class, if it is a common noun
+        ("", "V2"),
     ]
 )
-_PACKED = struct.Struct(f"<4Q{SPELLED_LETTERS}s2IH2B4x")
+_PACKED = struct.Struct(f"<4Q{SPELLED_LETTERS}s2IH4B2x")
 
 _GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho sigma sigma tau"
@@ -94,7 +97,8 @@ def _record(written: str) -> bytes:
     )
     hashed = _hash(word)
     hashes = hashed, hashed if stem == word else _hash(stem), _hash(word[0])
-    return _PACKED.pack(*hashes, bigrams, spelling, letters, len(written), flags, len(word), len(stem))
+    sizes, cues = (len(word), len(stem)), cues_of(word, is_ordinary=bool(flags & ORDINARY))
+    return _PACKED.pack(*hashes, bigrams, spelling, letters, len(written), flags, *sizes, *cues)
 
 
 class _Records(dict[str, bytes]):

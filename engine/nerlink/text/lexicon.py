@@ -1,6 +1,6 @@
 """The class of a common noun, from the lexicon generated out of WordNet."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -13,6 +13,11 @@ _PLURALS = (("", ""), ("s", ""), ("ies", "y"), ("es", ""))
 def _lexicon() -> dict[str, str]:
     lines = LEXICON_FILE.read_text(encoding="utf-8").splitlines()
     return dict(line.split("\t") for line in lines if not line.startswith("#"))
+
+
+def last_words(classes: Container[str]) -> list[str]:
+    """Of the nouns of these classes."""
+    return [noun.rpartition(" ")[2] for noun, label in _lexicon().items() if label in classes]
 
 
 def noun_class(words: Sequence[str]) -> str | None:
