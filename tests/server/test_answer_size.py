@@ -56,7 +56,7 @@ def test_large_attributes_count(start, tiny, connect, monkeypatch):
 def test_one_large_entity_named_often_is_refused_before_it_is_written(start, tiny, connect, monkeypatch):
     named = tiny.link("Paris", [(0, 5)], LinkOptions(min_confidence=0))[0].entity
     give_notes(monkeypatch, tiny, lambda entity: entity.id == named.id)
-    monkeypatch.delattr("nerlink_server.grpc_messages.GrpcExchange.answer")
+    monkeypatch.delattr("nerlink_server.grpc_exchange.GrpcExchange.answer")
     assert reason_of(connect(start()).LinkText.future(repeated("Paris", 5_000))) == "LIMIT_EXCEEDED"
 
 
