@@ -61,12 +61,6 @@ def sums_by(owners: Array, values: Array, count: int) -> Array:
     return np.bincount(owners, values, count).astype(np.float32)
 
 
-def maxima_by(owners: Array, values: Array, count: int, least: float = 0) -> Array:
-    maxima = np.full(count, least, np.float32)
-    np.maximum.at(maxima, owners, values.astype(np.float32, copy=False))
-    return maxima
-
-
 def starts_of_runs(values: Array) -> Array:
     """Whether each value differs from the one before it."""
     is_first = np.ones(len(values), bool)

@@ -61,5 +61,5 @@ def _look_up(stored: StoredVersion, name: str, limit: int) -> list[Found]:
 
 def _rows_with_all_words(tables: EntityTables, words: Words) -> Array:
     starts, ends = tables.terms.ranges(terms.name_word(words.stems[terms.has_content(words)]))
-    rows = [tables.terms.read(np.arange(start, end))[0] for start, end in zip(starts, ends, strict=True)]
+    rows = [tables.terms.rows(start, end) for start, end in zip(starts, ends, strict=True)]
     return functools.reduce(lambda kept, more: kept[np.isin(kept, more)], rows) if rows else starts

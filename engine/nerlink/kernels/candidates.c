@@ -13,12 +13,17 @@ static const float WHOLE_NAME_STEP = 0.25f, PART_STEP = 0.6f, INNER_NAME_STEP = 
 static const float SEARCH_STEPS[INNER_NAME] = {
     [NEIGHBOUR] = 2.0f, [WORDS] = 1.2f, [LETTERS] = 1.5f, [COLUMNS] = 1.8f, [MEANING] = 0.7f,
 };
+/* An outsider stands this far behind the best in the tables, and no search has found it. Such are half of an
+ * encyclopedia's candidates, and they hardly ever win. The first few stay all the same. */
+static const float OUTSIDERS_GAP = 10;
+enum { KEPT_OF_OUTSIDERS = 8, KEPT_OF_GUESSED_OUTSIDERS = 4 };
+#define NO_TURN 1e9f
 #define DROPPED INFINITY
 
 void note(Search *search, i32 row, int source, float value) {
     i64 known = search->found.count, number = number_in(&search->found, row);
     if (number < 0) return;
-    if (number == known) search->candidates[number] = (Candidate){.turn = 1e9f};
+    if (number == known) search->candidates[number] = (Candidate){.turn = NO_TURN};
     RAISE(search->candidates[number].evidence[source], value);
 }
 
@@ -120,17 +125,25 @@ static void take_turns(Search *search, u64 *order) {
         candidate->turn = MIN(candidate->turn, INNER_NAME_STEP * (1 + rank));
     }
     listed = 0;
+    float best = -INFINITY;
     for (i64 at = 0; at < count; at++) {
         if (at + FETCHED_AHEAD < count) prefetch_entity(search, rows[at + FETCHED_AHEAD]);
-        if (has_any(search->candidates + at, NEIGHBOUR))
-            order[listed++] =
-                falling(standing_in_tables(search, rows[at], search->candidates[at].evidence), rows[at]);
+        Candidate *candidate = search->candidates + at;
+        if (!has_any(candidate, NEIGHBOUR)) continue;
+        candidate->standing = standing_in_tables(search, rows[at], candidate->evidence);
+        order[listed++] = falling(candidate->standing, rows[at]);
+        RAISE(best, candidate->standing);
     }
     sort_keys(order, listed);
+    bool is_guess = !is_name(search->group->mentions.found_by[search->mention]);
     for (i64 rank = 0; rank < listed; rank++) {
         Candidate *candidate = candidate_in(search, order[rank]);
+        bool is_outsider = candidate->turn == NO_TURN && candidate->standing < best - OUTSIDERS_GAP;
         float step = has_any(candidate, PHRASE) ? WHOLE_NAME_STEP : PART_STEP;
         candidate->turn = MIN(candidate->turn, step * rank);
+        if (is_outsider && search->setting->drops_outsiders
+            && rank >= (is_guess ? KEPT_OF_GUESSED_OUTSIDERS : KEPT_OF_OUTSIDERS))
+            candidate->turn = DROPPED;
     }
 }
 

@@ -33,7 +33,7 @@ static inline void empty_set(RowSet *set) {
 
 typedef struct {
     float evidence[SOURCE_COUNT];
-    float turn;
+    float standing, turn;
 } Candidate;
 
 typedef struct {

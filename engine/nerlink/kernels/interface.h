@@ -122,7 +122,8 @@ void rescore(
 
 typedef struct {
     Kb kb;
-    _Bool uses_aliases, keeps_to_tables, has_outside_table, ranks_by_class, cuts_by_vectors;
+    _Bool uses_aliases, keeps_to_tables, has_outside_table, ranks_by_class;
+    _Bool cuts_by_vectors, drops_outsiders;
     Postings outside_table;
     const _Bool *allowed; /* or NULL */
     i64 searched_entities, vector_dim, name_dim, meaning_dim, candidate_limit;
@@ -322,3 +323,7 @@ void weigh_logits(
     float *probabilities, float *nil
 );
 i64 best_of_each(i64 count, const i64 *owners, const float *scores, const i64 *sizes, i64 *places);
+i64 choose_mentions(
+    const Mentions *mentions, const _Bool *has_given, i64 count, const i64 *owners, const float *confidences,
+    const float *nil, float least, _Bool *is_taken, i64 *chosen
+);

@@ -31,3 +31,33 @@ i64 best_of_each(i64 count, const i64 *owners, const float *scores, const i64 *s
     }
     return total;
 }
+
+/* In order, the mentions of texts without given spans that are answered. Of those that overlap, the surest
+ * stays. The pairs are each mention's best, best first. `is_taken` is false for each character. */
+i64 choose_mentions(
+    const Mentions *mentions, const bool *has_given, i64 count, const i64 *owners, const float *confidences,
+    const float *nil, float least, bool *is_taken, i64 *chosen
+) {
+    u64 *order = (u64 *)chosen;
+    i64 listed = 0, kept = 0;
+    for (i64 mention = 0, pair = 0; mention < mentions->count; mention++) {
+        while (pair < count && owners[pair] < mention) pair++;
+        bool is_linked = pair < count && owners[pair] == mention && confidences[pair] >= least;
+        bool is_tagged = mentions->found_by[mention] & TAGGER;
+        /* Namesakes that share the confidence make a mention too, though none of them is linked. */
+        if (has_given[mentions->documents[mention]] || !(is_linked || is_tagged || nil[mention] < 0.5f))
+            continue;
+        float worth = is_linked ? 2 + confidences[pair] : MAX(1 - nil[mention], 0.5f * is_tagged);
+        order[listed++] = falling(worth, (u32)mention);
+    }
+    sort_keys(order, listed);
+    for (i64 at = 0; at < listed; at++) {
+        u32 mention = (u32)order[at];
+        i64 start = mentions->starts[mention], length = mentions->ends[mention] - start;
+        if (memchr(is_taken + start, true, length)) continue;
+        memset(is_taken + start, true, length);
+        order[kept++] = mention;
+    }
+    sort_keys(order, kept);
+    return kept;
+}

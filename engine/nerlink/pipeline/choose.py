@@ -1,22 +1,22 @@
 """Turns probabilities into the caller's answers: class rules, the threshold, overlaps, NIL and top-k."""
 
-import functools
 from dataclasses import dataclass
 
 import numpy as np
 
-from nerlink.arrays import Array, maxima_by
+from nerlink.arrays import Array
 from nerlink.kb.store import SURE_CLASS
+from nerlink.kernels import run
 from nerlink.pipeline.class_rules import allowed_classes, passes_class_rule
 from nerlink.pipeline.explain import explanation
 from nerlink.pipeline.group import Group
-from nerlink.pipeline.propose import FINDERS, TAGGER, span_keys
+from nerlink.pipeline.propose import FINDERS, span_keys
 from nerlink.pipeline.read import Mentions
 from nerlink.pipeline.retrieve import Pairs, in_tables
 from nerlink.pipeline.score import Logits, best_of_each
 from nerlink.pipeline.setting import Setting
 from nerlink.pipeline.texts import Texts
-from nerlink.results import Candidate, Mention
+from nerlink.results import Candidate, LinkedEntity, Mention
 
 # Even with no threshold, a span that the tagger did not find needs this much to be a mention.
 _LEAST_OF_GUESSES = 0.1
@@ -63,17 +63,14 @@ def best_pairs(
 
 def choose(setting: Setting, texts: Texts, mentions: Mentions, ranked: Ranked, nil: Array) -> list[Array]:
     """For each text, the mentions to answer: the given ones in their order, or some that do not overlap."""
-    confidences = maxima_by(ranked.owners, ranked.confidences, len(mentions))
-    is_linked = confidences >= max(setting.options.min_confidence or 0, _LEAST_OF_GUESSES)
-    is_tagged = mentions.found_by & TAGGER > 0
-    # Namesakes that share the confidence make a mention too, though none of them is linked.
-    stays = (is_linked | is_tagged | (nil < 0.5)) & ~texts.has_given[mentions.documents]
-    worth = np.where(is_linked, 2 + confidences, np.maximum(1 - nil, 0.5 * is_tagged))
-    chosen = _without_overlaps(mentions, np.flatnonzero(stays), worth)
-    bounds, keys = (
-        mentions.starts[chosen].searchsorted(texts.offsets),
-        span_keys(mentions.starts, mentions.ends),
-    )
+    chosen, is_taken = np.empty(len(mentions), np.int64), np.zeros(len(texts.joined), bool)
+    best = len(ranked.owners), ranked.owners, ranked.confidences
+    least = max(setting.options.min_confidence or 0, _LEAST_OF_GUESSES)
+    chosen = chosen[
+        : run("choose_mentions", mentions.struct, texts.has_given, *best, nil, least, is_taken, chosen)
+    ]
+    bounds = mentions.starts[chosen].searchsorted(texts.offsets).tolist()
+    keys = span_keys(mentions.starts, mentions.ends)
     return [
         chosen[first:stop]
         if given is None
@@ -82,54 +79,47 @@ def choose(setting: Setting, texts: Texts, mentions: Mentions, ranked: Ranked, n
     ]
 
 
-def _without_overlaps(mentions: Mentions, numbers: Array, worth: Array) -> Array:
-    starts, ends = mentions.starts[numbers], mentions.ends[numbers]
-    clusters = np.cumsum(starts >= np.maximum.accumulate(np.append(0, ends))[:-1])
-    is_kept = np.bincount(clusters)[clusters] == 1
-    contested, taken = np.flatnonzero(~is_kept), np.zeros(ends.max(initial=0), bool)
-    for place in contested[np.argsort(-worth[numbers[contested]], kind="stable")].tolist():
-        if not (span := taken[starts[place] : ends[place]]).any():
-            span[:] = is_kept[place] = True
-    return np.asarray(numbers[is_kept])
-
-
 def answer(
     setting: Setting, texts: Texts, mentions: Mentions, ranked: Ranked, nil: Array
 ) -> list[list[Mention]]:
     kb, options, top_k = setting.kb, setting.options, setting.options.candidate_count
-    entity_at, bounds = (
-        functools.cache(lambda row: kb.linked_entity(row, options.descriptions)),
-        ranked.owners.searchsorted(np.arange(len(mentions) + 1)).tolist(),
-    )
+    bounds = ranked.owners.searchsorted(np.arange(len(mentions) + 1)).tolist()
     rows, confidences = ranked.rows.tolist(), ranked.confidences.tolist()
+    are_sure = (kb.classes.confidences[ranked.rows] >= SURE_CLASS).tolist()
+    starts, ends = mentions.starts.tolist(), mentions.ends.tolist()
     predicted = mentions.class_probabilities.argmax(axis=1).tolist()
+    entities: dict[int, LinkedEntity] = {}
+    answered: dict[int, Mention] = {}  # given spans may repeat
+
+    def entity_at(row: int) -> LinkedEntity:
+        return entities.get(row) or entities.setdefault(row, kb.linked_entity(row, options.descriptions))
 
     def candidate(number: int, place: int) -> Candidate:
         details = (rows[place], ranked.evidence[place], ranked.parts[place])
         why = explanation(setting, mentions.surfaces[number], *details) if options.explain else None
         return Candidate(entity_at(rows[place]), confidences[place], why)
 
-    @functools.cache
     def mention(number: int, offset: int) -> Mention:
-        start, end, best = int(mentions.starts[number]), int(mentions.ends[number]), bounds[number]
-        is_linked = best < bounds[number + 1] and confidences[best] >= (options.min_confidence or 0)
+        if number in answered:
+            return answered[number]
+        start, end, best, stop = starts[number], ends[number], bounds[number], bounds[number + 1]
+        is_linked = best < stop and confidences[best] >= (options.min_confidence or 0)
         entity, predicted_class = (
             entity_at(rows[best]) if is_linked else None,
             kb.class_names[predicted[number]],
         )
-        return Mention(
+        answered[number] = Mention(
             start - offset,
             end - offset,
             texts.joined[start:end],
             entity,
-            confidences[best] if entity else float(nil[number]),
-            entity.ner_class
-            if entity and kb.classes.confidences[rows[best]] >= SURE_CLASS
-            else predicted_class,
+            confidences[best] if entity else nil.item(number),
+            entity.ner_class if entity and are_sure[best] else predicted_class,
             predicted_class,
-            tuple(candidate(number, place) for place in range(best, bounds[number + 1])[:top_k]),
-            _finders(int(mentions.found_by[number])) if options.explain else (),
+            tuple(candidate(number, place) for place in range(best, stop)) if top_k else (),
+            _finders(mentions.found_by.item(number)) if options.explain else (),
         )
+        return answered[number]
 
     return [
         [mention(number, offset) for number in chosen.tolist()]

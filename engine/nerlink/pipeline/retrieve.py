@@ -94,9 +94,10 @@ def _searches(setting: Setting, group: Group, struct: Struct, meanings: Array | 
         run("find_doubtful", setting.struct, struct, in_doubt := np.empty(len(group), bool))
         index = setting.outside.index or kb.index
         if len(asked := (mentions.are_names if index.is_small else in_doubt).nonzero()[0]):
+            effort = index.quick_effort(lib.NEIGHBOURS) if setting.uses_aliases else None
             neighbours = np.full((len(group), lib.NEIGHBOURS), -1)
             neighbours[asked] = index.nearest(
-                mentions.vectors[asked], lib.NEIGHBOURS, groups=mentions.passages[asked]
+                mentions.vectors[asked], lib.NEIGHBOURS, effort, mentions.passages[asked]
             )
         is_searched = in_doubt | (not kb.tables.is_counted)
         if meanings is not None:
@@ -112,8 +113,9 @@ def _searches(setting: Setting, group: Group, struct: Struct, meanings: Array | 
 
 def _nearest_in_meaning(setting: Setting, group: Group, meanings: Array, is_searched: Array) -> Array:
     """A name that is repeated is searched for once."""
-    found = np.full((len(group), lib.NEAR_MEANINGS), -1)
+    index, count = setting.kb.meaning_index, lib.NEAR_MEANINGS
+    found = np.full((len(group), count), -1)
     if len(asked := (is_searched & meanings.any(axis=1)).nonzero()[0]):
         _, firsts, uses = np.unique(group.mentions.surfaces[asked], return_index=True, return_inverse=True)
-        found[asked] = setting.kb.meaning_index.nearest(meanings[asked[firsts]], lib.NEAR_MEANINGS)[uses]
+        found[asked] = index.nearest(meanings[asked[firsts]], count, index.quick_effort(count))[uses]
     return found

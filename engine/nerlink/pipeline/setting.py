@@ -46,6 +46,7 @@ class Setting:
             uses_aliases=self.uses_aliases,
             keeps_to_tables=self.keeps_to_tables,
             cuts_by_vectors=model.reader.embeds_cheaply or not self.keeps_to_tables,
+            drops_outsiders=bool(model.settings.ranker) and not self.keeps_to_tables,
             has_outside_table=outside.table is not None,
             outside_table=_NO_TABLE if outside.table is None else outside.table,
             allowed=outside.allowed,

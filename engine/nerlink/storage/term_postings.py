@@ -59,3 +59,6 @@ class TermPostings:
         found = np.empty((len(terms), 2), np.int64)
         found[order] = self.keys.searchsorted(np.stack([least, least | np.uint64(0xFFFFFFFF)], axis=1))
         return found[:, 0], found[:, 1]
+
+    def rows(self, start: int, end: int) -> Array:
+        return np.asarray(self.keys[start:end] & _ROW, np.int64)

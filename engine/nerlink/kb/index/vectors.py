@@ -132,6 +132,10 @@ class VectorIndex:
         """What a compressed index needs to find 9 in 10 of the nearest, by benchmarks/scale.py."""
         return Effort(round(6 * self.index.nlist**0.5), 256)
 
+    def quick_effort(self, count: int) -> Effort | None:
+        """Beside the aliases and the other searches, a quarter of `effort` links as well on the dev sets."""
+        return None if self.is_exact else Effort(round(1.5 * self.index.nlist**0.5), max(2 * count, 64))
+
     def search(
         self, queries: Array, count: int, effort: Effort | None = None, groups: Array | None = None
     ) -> tuple[Array, Array]:
