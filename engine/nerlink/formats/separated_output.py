@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 # Excel takes a file without this encoding's mark for one in its country's old encoding.
 _MARKED_UTF_8 = "utf-8-sig"
 _LIKE_FORMULA = re.compile(r"\s*[=+@-](?!\d*\Z)")
-_NEEDS_QUOTES = re.compile(r'[",;|\t\r\n]')
+_NEEDS_QUOTES = re.compile(r'[",\r\n]')
 
 
 def write_separated(path: Path, out: BinaryIO, rows: Iterable[Sequence[Value]]) -> None:
@@ -75,7 +75,7 @@ def _cell(value: Value, separator: str) -> str:
         # Semicolons come from countries that write decimals with a comma, and read 1.2 as a date.
         return "" if value is None else str(value).replace(".", "," if separator == ";" else ".")
     text = "'" * bool(_LIKE_FORMULA.match(value)) + value.replace("\0", " ")
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+    return '"' + text.replace('"', '""') + '"' if separator in text or _NEEDS_QUOTES.search(text) else text
 
 
 def _write(path: Path, out: BinaryIO, lines: Iterable[str], encoding: str) -> None:
