@@ -1,4 +1,4 @@
-"""The pipeline's loops, in C, and the way to call them. `interface.h` declares all that is here."""
+"""The pipeline's loops and the int8 encoder, in C, and the way to call them. Each has an `interface.h`."""
 
 import functools
 from collections.abc import Callable
@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from nerlink.kernels._interface import ffi
+
+__all__ = ["Struct", "column_names", "ffi", "lib", "run"]
 
 lib: Any = ffi.dlopen(str(Path(__file__).with_name("_kernels.so")))
 

@@ -8,8 +8,10 @@ import numpy as np
 from nerlink.arrays import Array, bounds_of, expand_ranges
 from nerlink.cores import usable_cores
 from nerlink.errors import NerlinkError
-from nerlink.model.int8.kernels import Layer, Matrix, Norm, Transformer, usable_kernels
+from nerlink.kernels import Struct, ffi
+from nerlink.model.int8.kernels import usable_kernels
 from nerlink.model.int8.layouts import Layout
+from nerlink.model.spans import TAG_COUNT
 from nerlink.model.weights import Weights
 
 # Tuned weights lie close to the 127 steps that they were once rounded to, which would undo the tuning.
@@ -35,35 +37,51 @@ class Int8Encoder:
     ) -> None:
         """`prefix`, `tagger` and `exit_` begin the names of the transformer's and of those parts' weights."""
         self._weights, self._kernel, self._threads = weights, usable_kernels()[kernel], threads
-        self._pointed_to: list[Array] = []
         self._positions = weights.floats(f"{prefix}.embeddings.position_embeddings.weight")
         self._positions = self._positions[layout.first_position :]
         if (types := f"{prefix}.embeddings.token_type_embeddings.weight") in weights:
             self._positions = self._positions + weights.floats(types)[0]
         width, hidden = layout.width, layout.hidden
-        shapes = [*[(width, width)] * 4, (hidden, width), (width, hidden)]
-        layers = [
-            Layer(
-                *(
-                    self._matrix(f"{prefix}.{part}", *shape)
-                    for part, shape in zip(parts[:6], shapes, strict=True)
-                ),
-                *(self._norm(f"{prefix}.{part}", width) for part in parts[6:]),
+        square = (width, width)
+        shapes = {
+            **dict.fromkeys(("query", "key", "value", "merge"), square),
+            "widen": (hidden, width),
+            "narrow": (width, hidden),
+        }
+        self._layers = [
+            Struct(
+                "Layer",
+                **{
+                    field: self._matrix(f"{prefix}.{part}", *shapes[field])
+                    for field, part in zip(shapes, matrices, strict=True)
+                },
+                after_attention=self._norm(f"{prefix}.{first_norm}", width),
+                after_feed_forward=self._norm(f"{prefix}.{second_norm}", width),
             )
-            for parts in layout.layers
+            for *matrices, first_norm, second_norm in layout.layers
         ]
-        model = self._model = Transformer(len(layers), layout.heads, 0, is_centred, layout.epsilon)
-        model.first = self._norm(f"{prefix}.embeddings.LayerNorm", width)
-        model.layers = (Layer * len(layers))(*layers)
-        if exit_:
-            model.exit_gains = self._floats(f"{exit_}.gain", width)
-            model.exit_widen = self._matrix(f"{exit_}.adapter.0", width // 2, width)
-            model.exit_narrow = self._matrix(f"{exit_}.adapter.2", width, width // 2)
-        if tagger:
-            count = model.tag_count = len(weights.stored(f"{tagger}.bias"))
-            model.tag_weights = self._floats(f"{tagger}.weight", count, width)
-            model.tag_biases = self._floats(f"{tagger}.bias", count)
-        self._width = width
+        self._exit = [
+            self._matrix(f"{exit_}.adapter.{number}", *shape) if exit_ else None
+            for number, shape in ((0, (width // 2, width)), (2, (width, width // 2)))
+        ]
+        self._width, self._tag_count = width, TAG_COUNT if tagger else 0
+        self._model = Struct(
+            "Transformer",
+            layer_count=len(self._layers),
+            heads=layout.heads,
+            tag_count=self._tag_count,
+            is_centred=is_centred,
+            epsilon=layout.epsilon,
+            first=self._norm(f"{prefix}.embeddings.LayerNorm", width),
+            layers=np.concatenate(
+                [np.frombuffer(ffi.buffer(each.pointer), np.uint8) for each in self._layers]
+            ),
+            exit_gains=self._floats(f"{exit_}.gain", width) if exit_ else None,
+            exit_widen=self._exit[0],
+            exit_narrow=self._exit[1],
+            tag_weights=self._floats(f"{tagger}.weight", TAG_COUNT, width) if tagger else None,
+            tag_biases=self._floats(f"{tagger}.bias", TAG_COUNT) if tagger else None,
+        )
 
     def run(self, embedded: Array, lengths: Array) -> tuple[Array, Array]:
         """States and tag logits, from the token embeddings of windows that lie end to end."""
@@ -73,12 +91,12 @@ class Int8Encoder:
             raise ValueError("each window needs at least one token, and each token one embedding")
         states = self._positions[expand_ranges(np.zeros_like(lengths), lengths)[1]]
         states += embedded
-        tags = np.empty((len(states), self._model.tag_count), np.float32)
+        tags = np.empty((len(states), self._tag_count), np.float32)
 
         def run_part(first: int, stop: int) -> None:
-            places = (lengths[first:], states[bounds[first] :], tags[bounds[first] :])
-            own_lengths, own_states, own_tags = (each.ctypes.data for each in places)
-            if not self._kernel(self._model, own_lengths, stop - first, own_states, own_tags):
+            own_lengths = ffi.from_buffer("int32_t[]", lengths[first:])
+            rows = [ffi.from_buffer("float[]", each[bounds[first] :]) for each in (states, tags)]
+            if not self._kernel(self._model.pointer, own_lengths, stop - first, *rows):
                 raise MemoryError
 
         parts = min(len(lengths), len(states) // _LEAST_TOKENS_A_THREAD)
@@ -99,7 +117,7 @@ class Int8Encoder:
             future.result()
         return states, tags
 
-    def _matrix(self, name: str, rows: int, columns: int) -> Matrix:
+    def _matrix(self, name: str, rows: int, columns: int) -> Struct:
         codes = self._weights.stored(f"{name}.weight")
         if codes.dtype == np.int8:
             scales = self._weights.scales(f"{name}.weight")
@@ -107,26 +125,27 @@ class Int8Encoder:
             floats = codes.astype(np.float32)
             scales = np.maximum(np.abs(floats).max(axis=1, keepdims=True), 1e-20) / _STEPS_OF_FLOATS
             codes = np.rint(floats / scales).astype(np.int8)
-        return Matrix(
-            rows,
-            columns,
-            self._address(name, codes, rows, columns),
-            self._address(name, codes.sum(axis=1, dtype=np.int32), rows),
-            self._address(name, scales, rows, 1),
-            self._floats(f"{name}.bias", rows),
+        return Struct(
+            "Matrix",
+            rows=rows,
+            columns=columns,
+            codes=_shaped(name, codes, rows, columns),
+            sums=codes.sum(axis=1, dtype=np.int32),
+            scales=_shaped(name, scales, rows, 1),
+            biases=self._floats(f"{name}.bias", rows),
         )
 
-    def _norm(self, name: str, width: int) -> Norm:
-        return Norm(self._floats(f"{name}.weight", width), self._floats(f"{name}.bias", width))
+    def _norm(self, name: str, width: int) -> Struct:
+        return Struct(
+            "Norm", gains=self._floats(f"{name}.weight", width), biases=self._floats(f"{name}.bias", width)
+        )
 
-    def _floats(self, name: str, *shape: int) -> int:
-        return self._address(name, self._weights.floats(name), *shape)
+    def _floats(self, name: str, *shape: int) -> Array:
+        return _shaped(name, self._weights.floats(name), *shape)
 
-    def _address(self, name: str, values: Array, *shape: int) -> int:
-        """The kernels trust every size, so each is checked here."""
-        if values.shape != shape:
-            raise NerlinkError(
-                f"the model's {name} has the shape {values.shape}, and its blueprint says {shape}"
-            )
-        self._pointed_to.append(np.require(values, requirements=("C", "A")))
-        return self._pointed_to[-1].ctypes.data
+
+def _shaped(name: str, values: Array, *shape: int) -> Array:
+    """The kernels trust every size, so each is checked here."""
+    if values.shape != shape:
+        raise NerlinkError(f"the model's {name} has the shape {values.shape}, and its blueprint says {shape}")
+    return values

@@ -21,7 +21,7 @@ _LIKE_ROBERTA = ("roberta", "xlm-roberta", "camembert")
 @dataclass(frozen=True)
 class Layout:
     layers: tuple[tuple[str, ...], ...]
-    """For each layer, its matrices and then its norms, in the order of `kernels.Layer`."""
+    """For each layer, its matrices and then its norms, in the order of the kernels' `Layer`."""
     heads: int
     width: int
     hidden: int

@@ -1,6 +1,10 @@
 /* Intel since Cascade Lake, and AMD since Zen 4. */
+#include <stdint.h>
+
+#include "interface.h"
+
 #ifdef __x86_64__
-#include <immintrin.h>
+#include "x86.h"
 
 #define TARGET __attribute__((target("avx512f,avx512vnni")))
 #define LANES 16
@@ -17,9 +21,14 @@ INLINE Ints add_products(Ints sums, Ints codes, int32_t weights) {
     __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(codes), "v"(_mm512_set1_epi32(weights)));
     return sums;
 }
+INLINE Ints add_pair_products(Ints sums, Ints pairs, int32_t pair) {
+    __asm__("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"(pairs), "v"(_mm512_set1_epi32(pair)));
+    return sums;
+}
 
-#define ENCODE encode_avx512_vnni
 #include "encode.h"
 
-int runs_avx512_vnni(void) { return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vnni"); }
+Encode avx512_vnni_encoder(void) { return features().avx512_vnni ? encode : NULL; }
+#else
+Encode avx512_vnni_encoder(void) { return 0; }
 #endif

@@ -1,7 +1,10 @@
 /* Intel's desktops and laptops since Alder Lake, which have VNNI but no AVX-512. */
+#include <stdint.h>
+
+#include "interface.h"
+
 #if defined(__x86_64__) && __has_include(<avxvnniintrin.h>)
-#include <cpuid.h>
-#include <immintrin.h>
+#include "x86.h"
 
 #define TARGET __attribute__((target("avx2,fma,avxvnni")))
 #define LANES 8
@@ -18,13 +21,14 @@ INLINE Ints add_products(Ints sums, Ints codes, int32_t weights) {
     __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums) : "x"(codes), "x"(_mm256_set1_epi32(weights)));
     return sums;
 }
+INLINE Ints add_pair_products(Ints sums, Ints pairs, int32_t pair) {
+    __asm__("%{vex%} vpdpwssd %2, %1, %0" : "+x"(sums) : "x"(pairs), "x"(_mm256_set1_epi32(pair)));
+    return sums;
+}
 
-#define ENCODE encode_avx_vnni
 #include "encode.h"
 
-int runs_avx_vnni(void) {
-    unsigned features, unused;
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-           __get_cpuid_count(7, 1, &features, &unused, &unused, &unused) && features & bit_AVXVNNI;
-}
+Encode avx_vnni_encoder(void) { return features().avx_vnni ? encode : NULL; }
+#else
+Encode avx_vnni_encoder(void) { return 0; }
 #endif
