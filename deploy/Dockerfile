@@ -7,7 +7,7 @@ RUN groupadd --gid 10001 nerlink && useradd --uid 10001 --gid 10001 --no-create-
 # Beyond loopback, the server starts only with a token, client certificates or --allow-anonymous.
 ENV NERLINK_HOST=0.0.0.0 \
     NERLINK_LOG_FORMAT=json \
-    NERLINK_CACHE_DIR=/tmp/nerlink \
+    XDG_CACHE_HOME=/tmp/cache \
     PYTHONUNBUFFERED=1
 EXPOSE 50051
 ENTRYPOINT ["nerlink"]

@@ -20,16 +20,11 @@ OnStoreError = Callable[[NerlinkError], None]
 """Given one, a store's failure is told to it, and the last local copy is used if there is any."""
 
 
-def cache_folder() -> Path:
-    if chosen := os.environ.get("NERLINK_CACHE_DIR"):
-        return Path(chosen).absolute()
-    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")).absolute() / "nerlink"
-
-
 def copy_folder(url: Url) -> Path:
     settings = sorted(item for item in os.environ.items() if _STORE_VARIABLES.search(item[0]))
     key = hashlib.sha256(ascii((url.written.rstrip("/"), url.below, settings)).encode()).hexdigest()
-    return cache_folder() / "copies" / f"{re.sub('[^A-Za-z0-9]+', '-', url.name)[:40]}-{key[:16]}"
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")).absolute()
+    return cache / "nerlink" / "copies" / f"{re.sub('[^A-Za-z0-9]+', '-', url.name)[:40]}-{key[:16]}"
 
 
 @contextmanager
@@ -41,7 +36,7 @@ def in_turn(folder: Path) -> Iterator[None]:
         lock = folder.with_name(f"{folder.name}.lock").open("ab")
     except OSError as error:
         raise NerlinkError(
-            f"cannot keep a local copy in {folder.parent}: {error.strerror}; set NERLINK_CACHE_DIR"
+            f"cannot keep a local copy in {folder.parent}: {error.strerror}; set XDG_CACHE_HOME"
         ) from None
     with lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

@@ -138,10 +138,7 @@ class Url:
             cause = "no such bucket" if "bucket does not exist" in str(error) else os.strerror(errno.ENOENT)
             raise FileNotFoundError(errno.ENOENT, cause, str(self)) from None
         except ImportError as error:
-            advice = (
-                "install nerlink with the extra [s3], which has fsspec, and any other store's own package"
-            )
-            raise StoreError(f"{self}: {error}; {advice}") from None
+            raise StoreError(f"{self}: {error}; nerlink's extra [s3] has fsspec and s3fs") from None
         except Exception as error:
             raise StoreError(f"{self}: {self._without_secrets(str(error) or type(error).__name__)}") from None
 
