@@ -58,6 +58,8 @@ def test_html_is_read_as_its_visible_text(text, visible):
         "Jo <jo@example.org> and <https://example.org/a?b=c>",
         "List<String> on <Main Street> for <Angela Merkel>",
         "The <script> tag broke in Lisbon",
+        "A stray `<style>` or (<script>) broke it in Lisbon",
+        "Comments start with <!-- in Lisbon",
         "**Angela** _Merkel_",
     ],
 )

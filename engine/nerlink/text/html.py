@@ -87,9 +87,11 @@ def html_edits(text: str) -> Iterator[Edit]:
 def _masked(text: str) -> str:
     """A copy of the same length, in which only real markup has a `<`, and whose tokens add up to it."""
     closed = {match["closed"].lower() for match in _OPENING.finditer(text) if match["closed"]}
+    last_comment_end = text.rfind("-->")
 
     def mask(match: re.Match[str]) -> str:
-        if not _is_markup(match, closed):
+        is_open_comment = match["declaration"] == "!--" and match.start() > last_comment_end
+        if not _is_markup(match, closed) or (is_open_comment and not closed and _is_spoken_of(match)):
             return f"_{match[0][1:]}"
         # Under another name, an element that is left open does not swallow the text after it.
         name = (match["name"] or "").lower()
@@ -117,10 +119,13 @@ def _is_markup(opening: re.Match[str], closed: set[str]) -> bool:
         return bool(opening["sure"]) or name in _KNOWN
     if opening["words"]:
         return opening["name"] in _VOID
+    return name in _KNOWN and not (name in _RAW and _is_spoken_of(opening))
+
+
+def _is_spoken_of(opening: re.Match[str]) -> bool:
+    """As in "the <script> tag". Left open, it would hide the rest of the text."""
     text, (start, end) = opening.string, opening.span()
-    # As in "the <script> tag".
-    is_spoken_of = name in _RAW and text.endswith(" ", 0, start) and text.startswith((" ", ".", ","), end)
-    return name in _KNOWN and not is_spoken_of
+    return text.endswith(tuple(" `(\"'“‘"), 0, start) and text.startswith(tuple(" .,:;?`)\"'”’"), end)
 
 
 def _shown_for(tag: str | None, last_shown: str, following: str) -> str:
