@@ -21,6 +21,9 @@ from nerlink_server.settings import ServerSettings
 
 _T = TypeVar("_T")
 
+# All texts of a request are tokenized before any is linked.
+_MOST_BATCH_TOKENS = 2_000_000
+
 
 class InterruptedBatchError(Exception):
     """Nobody waits for the batch any more. Unlike any other exception, it is no fault of a text."""
@@ -63,7 +66,7 @@ class Linking:
 
     def prepare(self, linker: Linker, exchange: Exchange) -> Prepared:
         items: list[Text | Failure] = []
-        mention_bytes = 0
+        mention_bytes = tokens = 0
         for query in exchange.read():
             try:
                 if isinstance(query, InputError):
@@ -77,6 +80,10 @@ class Linking:
             else:
                 items.append(Text(query, job))
                 check_answer_size(mention_bytes := mention_bytes + size)
+                if (tokens := tokens + len(job.tokens)) > _MOST_BATCH_TOKENS and exchange.is_batch:
+                    raise LimitError(
+                        f"the texts have over {_MOST_BATCH_TOKENS:,} tokens; send fewer at a time"
+                    )
             self._checkpoint()
         # The id comes back, and over HTTP the text too.
         return Prepared(exchange, items, mention_bytes + len(exchange.body))

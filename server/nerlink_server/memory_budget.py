@@ -11,7 +11,7 @@ from nerlink.linker import Job
 from nerlink_server.answer_size import expected_names
 
 # Measured with the packaged model.
-_BYTES_A_TOKEN = 1_800
+_BYTES_A_TOKEN, _BYTES_A_WAITING_TOKEN = 1_750, 50
 _BYTES_A_RANKED_NAME = 15_000
 _COPIES_OF_AN_ANSWER = 5
 # Only a few threads rank, so what an ordinary document takes there needs no counting.
@@ -27,7 +27,8 @@ def guessed_bytes(request_size: int) -> int:
 
 def working_bytes(jobs: Sequence[Job], answer_bytes: int) -> int:
     """The texts of one request are linked a few at a time."""
-    return max(map(_linking_bytes, jobs), default=0) + _COPIES_OF_AN_ANSWER * answer_bytes
+    waiting = _BYTES_A_WAITING_TOKEN * sum(len(job.tokens) for job in jobs)
+    return waiting + max(map(_linking_bytes, jobs), default=0) + _COPIES_OF_AN_ANSWER * answer_bytes
 
 
 def _linking_bytes(job: Job) -> int:

@@ -14,13 +14,14 @@ from pathlib import Path
 from typing import Any
 
 from nerlink.arrays import Array
-from nerlink.errors import NerlinkError
-from nerlink.kb.folder import StoredVersion
+from nerlink.errors import InputError, NerlinkError
+from nerlink.kb.folder import StoredVersion, open_kb
 from nerlink.kb.index.vectors import VectorIndex
 from nerlink.kb.starter import starter_kb
 from nerlink.kb.store import KnowledgeBase
 from nerlink.kb.versions.history import Version
-from nerlink.linker import CandidateSetMaker, Linker
+from nerlink.knowledge import CandidateSetMaker
+from nerlink.linker import Linker
 from nerlink.model.folder import load_model
 from nerlink.model.model import Model
 from nerlink.options import LinkOptions
@@ -100,7 +101,13 @@ class _Linkers:
     def _kb(self, name: str, wanted: KbVersion, model: Model) -> KnowledgeBase:
         if self._linker is not None and self._versions[name] == wanted:
             return self._linker.kbs[name]
-        kb = self._open_kb(name, wanted.version, model)
+        try:
+            kb = self._open_kb(name, wanted.version, model)
+        except (InputError, OSError, RuntimeError):  # FAISS raises RuntimeError
+            if not (name in self._recipe.kb_folders and self._recipe.settings.kb_poll_seconds):
+                raise
+            # A writer has cleared that version away, and the front is about to follow it.
+            return open_kb(self._recipe.kb_folders[name], model)
         shared: dict[str, Any] = {
             field: VectorIndex(_SharedIndex(name, field, getattr(kb, field).index.ntotal))
             for field in wanted.shared_indexes
@@ -117,8 +124,8 @@ class _Linkers:
 
 def main() -> None:
     # The front drains the server, and needs its workers for that. A service manager signals them too.
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, signal.SIG_IGN)
+    for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(each, signal.SIG_IGN)
     if sys.platform == "linux":  # the end of its channels would not reach a worker that hangs with the GIL
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     recipe: Recipe

@@ -45,6 +45,14 @@ def test_too_large_an_answer_is_refused_before_the_work(start, tiny, connect, me
     assert tiny.encoded == tiny.finished == 0
 
 
+def test_the_tokens_of_a_batch_are_bounded_together(start, tiny, connect, monkeypatch):
+    monkeypatch.setattr("nerlink_server.linking._MOST_BATCH_TOKENS", 100)
+    stub, documents = connect(start()), [request("." * 50)] * 3
+    assert reason_of(stub.LinkBatch.future(pb.LinkBatchRequest(documents=documents))) == "LIMIT_EXCEEDED"
+    assert tiny.encoded == 0
+    assert len(stub.LinkBatch(pb.LinkBatchRequest(documents=documents[:2])).documents) == 2
+
+
 def test_large_attributes_count(start, tiny, connect, monkeypatch):
     give_notes(monkeypatch, tiny, lambda _: True)
     stub = connect(start())

@@ -125,7 +125,8 @@ def test_a_second_signal_ends_a_containers_first_process_too(tmp_path, wait_unti
         assert process.wait(60) == 128 + signal.SIGTERM
 
 
-def test_it_outlives_sighup_and_its_kb_being_cut_short(linker, tmp_path, wait_until):
+@pytest.mark.parametrize("workers", ["1", "2"])
+def test_it_outlives_sighup_and_its_kb_being_cut_short(linker, tmp_path, wait_until, workers):
     kb, log = tmp_path / "kb", tmp_path / "log"
     build_kb(iter([Entity("oslo", "Oslo")]), kb, linker.model)
     (tmp_path / "tokens").write_text("sesame")
@@ -133,6 +134,7 @@ def test_it_outlives_sighup_and_its_kb_being_cut_short(linker, tmp_path, wait_un
     variables = {
         "KB": str(kb),
         "KB_POLL_SECONDS": "0",
+        "WORKERS": workers,
         "TOKEN_FILE": str(tmp_path / "tokens"),
         "MIN_CONFIDENCE": "0",
     }

@@ -98,6 +98,11 @@ def test_no_worker_answers_from_an_older_kb_than_the_server_names(shared, owner,
     assert {(each.kb_version, each.mentions[0].entity.id) for each in answers} == {(version, "2")}
 
 
+def test_a_worker_whose_version_is_cleared_away_takes_the_current_one(shared, owner, connect, monkeypatch):
+    monkeypatch.setattr(Linker, "kbs", {"": replace(owner.kb, version="0123456789ab")})
+    assert connect(shared).LinkText(OSLO).kb_version == stored_version(owner.kb_folder)
+
+
 def test_a_worker_that_dies_or_hangs_is_replaced_and_its_callers_may_try_again(
     shared, gate, connect, wait_until, caplog
 ):
@@ -132,7 +137,7 @@ def test_a_worker_that_dies_or_hangs_is_replaced_and_its_callers_may_try_again(
 def test_workers_that_cannot_open_the_kb_stop_the_start(owner):
     gone = Linker(owner.model, replace(owner.kb, version="0123456789ab"), kb_folder=owner.kb_folder)
     with pytest.raises(NerlinkError, match="0123456789ab"):
-        BackgroundServer(gone, ServerSettings(port=0, workers=2))
+        BackgroundServer(gone, ServerSettings(port=0, workers=2, kb_poll_seconds=0))
 
 
 def test_no_worker_outlives_a_killed_server_or_dies_of_its_signals(tmp_path, wait_until):
