@@ -2,8 +2,9 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
+from nerlink.kernels import lib
 from nerlink.options import LinkOptions
 
 Architecture = Literal["window", "marked"]
@@ -48,7 +49,7 @@ class ModelSettings(BaseModel):
     context_tokens: int
     """On each side of a marked mention."""
     entity_tokens: int
-    vector_dim: int
+    vector_dim: int = Field(le=lib.MAX_VECTOR_DIM)
     name_dim: int
     """The first part of a vector depends on the name alone; the rest on context or description."""
     candidate_limit: int
@@ -56,7 +57,7 @@ class ModelSettings(BaseModel):
     """Whether the ranker sees how well a candidate's class fits the mention."""
     ranker: RankerColumns | None = None
     """Without a ranker, the highest cosine wins."""
-    meaning_dim: int = 0
+    meaning_dim: int = Field(0, le=lib.MAX_VECTOR_DIM)
     """0 if the model has no meaning encoder."""
     token_table: str = ""
     """The tensor of token embeddings that the meaning encoder reads."""
