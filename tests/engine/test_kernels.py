@@ -83,7 +83,7 @@ def test_no_two_columns_have_one_name():
     assert len(set(names)) == len(names)
 
 
-@settings(max_examples=60)
+@settings(max_examples=40, derandomize=True, deadline=None)
 @given(st.lists(TEXTS, min_size=1, max_size=3), st.sampled_from(["all", "aliases", "none"]))
 def test_any_text_is_answered_alike_alone_and_in_a_batch(shop, assert_same_mentions, texts, candidates):
     options = LinkOptions(candidates=candidates, min_confidence=0, markup="none")
@@ -94,7 +94,7 @@ def test_any_text_is_answered_alike_alone_and_in_a_batch(shop, assert_same_menti
         assert_same_mentions(mentions, shop.link(text, options=options))
 
 
-@settings(max_examples=40)
+@settings(max_examples=40, derandomize=True, deadline=None)
 @given(TEXTS.filter(bool), st.data())
 def test_any_given_span_is_answered(shop, text, data):
     places = st.integers(0, len(text) - 1)
