@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import textwrap
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -10,9 +11,11 @@ from typing import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     from nerlink_client.document_form import EntityLike, ExplanationLike, MentionLike
 
-_HEADINGS = ("start", "end", "text", "class", "entity", "name", "confidence")
+_HEADINGS = ("start", "end", "text", "class", "entity", "name", "kb", "confidence")
+_ONLY_IF_FILLED = ("name", "kb")
 _RIGHT_ALIGNED = ("start", "end", "confidence")
 _GAP = "  "
+_DESCRIPTION_WIDTH = 100
 # Line breaks would break the table, and escape codes would reach the terminal.
 _UNPRINTABLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 
@@ -28,7 +31,7 @@ def mention_table(mentions: Sequence[MentionLike]) -> str:
     if not mentions:
         return "no names found"
     rows = [row for mention in mentions for row in _rows(mention)]
-    headings = [h for h in _HEADINGS if h != "name" or any(row.cells.get("name") for row in rows)]
+    headings = [h for h in _HEADINGS if h not in _ONLY_IF_FILLED or any(row.cells.get(h) for row in rows)]
     rows.insert(0, _Row({heading: heading for heading in headings}))
     cells = [[one_line(str(row.cells.get(heading, ""))) for heading in headings] for row in rows]
     widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
@@ -47,6 +50,8 @@ def one_line(text: str) -> str:
 def _rows(mention: MentionLike) -> Iterator[_Row]:
     cells = {"start": mention.start, "end": mention.end, "text": mention.text, "class": mention.ner_class}
     notes = [f"found by: {', '.join(mention.found_by)}"] if mention.found_by else []
+    if mention.entity and mention.entity.description:
+        notes.append(textwrap.shorten(mention.entity.description, _DESCRIPTION_WIDTH, placeholder="…"))
     yield _Row(cells | _link_cells(mention.entity, mention.confidence), notes)
     for rank, candidate in enumerate(mention.candidates, 1):
         cells = _link_cells(candidate.entity, candidate.confidence)
@@ -56,7 +61,10 @@ def _rows(mention: MentionLike) -> Iterator[_Row]:
 
 def _link_cells(entity: EntityLike | None, confidence: float) -> dict[str, object]:
     name = entity.name if entity and entity.name not in (entity.id, entity.id.replace("_", " ")) else ""
-    return {"entity": entity.id if entity else "-", "name": name, "confidence": f"{confidence:.2f}"}
+    cells: dict[str, object] = (
+        {"entity": entity.id, "name": name, "kb": entity.kb} if entity else {"entity": "-"}
+    )
+    return cells | {"confidence": f"{confidence:.2f}"}
 
 
 def _explained(explanation: ExplanationLike) -> list[str]:

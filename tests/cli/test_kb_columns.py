@@ -106,3 +106,30 @@ def test_a_list_that_replaces_another_shows_none_of_its_own_columns(build, shown
     assert "--replace" in build("", staff)[2]
     assert build("--replace", staff)[0] == 0
     assert (shown(), open_kb(Path("kb"), linker.model).linked_entity(0).url) == ({}, "")
+
+
+def test_link_asks_several_kbs_and_keeps_to_shown_values(nerlink):
+    Path("towns.csv").write_text(
+        "id,name,description,qid,State\n1,Marlow,A town,Q1,OK\n2,Marlow,A town,,NH\n"
+    )
+    nerlink("kb build towns.csv --out kb --column show=State")
+    link = "link 'We drove from Marlow to Lisbon.' --kb towns=kb --kb world=starter --min-confidence 0.2"
+
+    def linked(flags):
+        mentions = json.loads(nerlink(f"{link} --format jsonl {flags}")[1])["mentions"]
+        return [(m["kb"], m["entity"], m["qid"], m.get("description")) for m in mentions if m["entity"]]
+
+    assert linked("--where state=OK --descriptions") == [("towns", "1", "Q1", "A town")]
+    assert [each[:2] for each in linked("--where State=NH --where state=")] == [
+        ("towns", "2"),
+        ("world", "Lisbon"),
+    ]
+    assert [each[:2] for each in linked("--kbs world")] == [("world", "Lisbon")]
+    assert " world " in nerlink(link)[1]
+    for flags, message in (
+        ("--where Cost=1", "shown columns ('State')"),
+        ("--kb kb", "each of several KBs needs a name"),
+        ("--kb towns=kb", "two KBs are named towns"),
+        ("--kb other=", "names no folder"),
+    ):
+        assert message in nerlink(f"{link} {flags}")[2]

@@ -42,6 +42,17 @@ def test_a_text_is_printed_as_a_table(link):
     assert rows[-1][:3] == ["LOC", "1.", "Lisbon"]
 
 
+def test_a_documents_context_comes_before_the_flags(link, tmp_path):
+    lines = [{"context": "Hillary Clinton spoke first."}, {}, {"context": ["a turn"]}]
+    path = tmp_path / "chat.jsonl"
+    path.write_text("".join(json.dumps({"text": "Clinton said so later."} | each) + "\n" for each in lines))
+    status, output, errors = link(
+        "--input", path, "--format", "jsonl", "--context", "Bill Clinton spoke first."
+    )
+    assert [each["mentions"][0]["entity"] for each in records(output)] == ["Hillary Clinton", "Bill Clinton"]
+    assert status == 1 and 'chat.jsonl:3: "context" must be a string' in errors
+
+
 def test_json_lines_have_the_engines_answer_in_the_document_form(link, linker, tmp_path):
     path = tmp_path / "documents.jsonl.gz"
     path.write_bytes(gzip.compress(json.dumps(DOCUMENT).encode()))

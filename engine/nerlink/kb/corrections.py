@@ -1,5 +1,6 @@
 """What a KB's owner has said that a text means, as a version stores it and as linking looks it up."""
 
+import functools
 import itertools
 import json
 from collections.abc import Iterable, Sequence
@@ -16,6 +17,7 @@ from nerlink.text.words import PAUSE, Words
 
 CORRECTIONS = "corrections.jsonl"
 NEVER = -1
+_MOST_SEARCHED_WORDS = 24
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +89,11 @@ class CorrectionTable:
         pauses = sums_by(words.owners, words.gaps[:-1] >= PAUSE, len(texts)) - 1
         letters, order = np.stack([words.starts[first], words.ends[stop - 1]], axis=1), keys.argsort()
         return cls(texts, rows, _are_plain(words), stop - first, pauses, letters, order, keys[order])
+
+    @functools.cached_property
+    def searched_sizes(self) -> list[int]:
+        """In words. A longer correction holds only for a whole mention."""
+        return sorted(set(self.word_counts[self.word_counts <= _MOST_SEARCHED_WORDS].tolist()))
 
     def find(self, keys: Array) -> tuple[Array, Array]:
         """Every hit, as (the position in `keys`, the correction's number)."""

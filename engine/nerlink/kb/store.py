@@ -160,7 +160,9 @@ class KnowledgeBase:
     @property
     def whole_directory(self) -> Directory:
         if self.directory is None:
-            raise InputError("this KB has no tables to look entities up in; build it with: nerlink kb build")
+            raise InputError(
+                "this KB has no tables to look entities up in; write them with: nerlink kb reembed"
+            )
         return self.directory
 
     def linked_entity(self, row: int, described: bool | None = False) -> LinkedEntity:

@@ -22,8 +22,6 @@ from nerlink.text.words import HYPHEN, PAUSE, Words
 CORRECTION = "correction"
 """Among a mention's finders, and its entity's sources."""
 
-# A longer correction is not searched for, and holds only for a whole mention.
-_MOST_WORDS = 24
 _LIKELY = 0.5
 _END_OF_NAME = re.compile(r"\t|\n\s*\n")
 
@@ -110,7 +108,7 @@ class _Corrector:
         may_cut = np.append((words.gaps[:-1] > HYPHEN) | ~words.in_code, True)
         starts, pauses = np.flatnonzero(may_cut[:-1] & ~is_address), bounds_of(words.gaps >= PAUSE)
         hits: list[list[_Hit]] = [[] for _ in texts]
-        for size in np.unique(table.word_counts[table.word_counts <= _MOST_WORDS]).tolist():
+        for size in table.searched_sizes:
             first = starts[starts + size <= words.bounds[words.owners[starts] + 1]]
             places, numbers = table.find(words.keys(first, first + size))
             first = first[places]
