@@ -81,7 +81,8 @@ def options_from(arguments: argparse.Namespace) -> LinkOptions:
     where: dict[str, list[str]] = {}
     for heading, value in arguments.where:
         where.setdefault(field_name(heading), []).append(value)
-    return LinkOptions(**chosen | {"where": where or None})
+    chosen["where"] = where or None
+    return LinkOptions(**chosen)
 
 
 def add_kb_flag(parser: argparse.ArgumentParser) -> None:

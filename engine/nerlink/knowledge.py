@@ -60,7 +60,7 @@ class Knowledge:
 
     def candidate_set(self, options: LinkOptions) -> CandidateSet:
         """What `candidate_set` and `where` leave of this KB. The same options give the same object."""
-        name = options.candidate_set if options.candidate_set in self.candidate_sets else ""
+        name = next((each for each in self.candidate_sets if each == options.candidate_set), "")
         chosen = self.candidate_sets.get(name, _EVERYTHING)
         if not options.where:
             return chosen

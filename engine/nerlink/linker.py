@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, overload
 
-from nerlink.errors import InputError, LimitError
+from nerlink.errors import InputError, LimitError, NerlinkError
 from nerlink.formats.files import field_name, listed
 from nerlink.jobs import Job, Spans, check_input, check_text, lead_in
 from nerlink.kb.candidate_sets import CandidateSet
@@ -33,7 +33,7 @@ from nerlink.storage.urls import Place, Url, place_of
 from nerlink.text.english import is_ordinary
 from nerlink.text.visible import read_visible
 
-__all__ = ["Job", "KbInfo", "Linker", "LinkerInfo", "Spans"]
+__all__ = ["CandidateSetMaker", "Job", "KbInfo", "Linker", "LinkerInfo", "Spans"]
 
 BATCH_TEXTS = 64
 _BATCH_TOKENS = 16_384
@@ -177,11 +177,17 @@ class Linker:
 
     def refresh_kb(self, name: str | None = None) -> bool:
         """Take the current version of that KB's folder, or of each. On an error the old one stays in use."""
-        names = list(self._knowledge) if name is None else [name]
-        for each in self.kb_mirrors.keys() & names:
-            self.kb_mirrors[each].fetch()
-        changed = [self._change(each, lambda old: old.refreshed(self.model)) for each in names]
-        return any(changed)
+        changed, errors = False, []
+        for each in self._knowledge if name is None else [name]:
+            try:
+                if each in self.kb_mirrors:
+                    self.kb_mirrors[each].fetch()
+                changed |= self._change(each, lambda old: old.refreshed(self.model))
+            except NerlinkError as error:  # one damaged folder must not hold the others back
+                errors.append(error)
+        if errors:
+            raise errors[0]
+        return changed
 
     def link(
         self, text: str, spans: Spans | None = None, options: LinkOptions | None = None, context: str = ""

@@ -7,6 +7,7 @@ from nerlink.entities import Entity
 from nerlink.kb.build.whole import build_kb
 from nerlink.kb.candidate_sets import vocabulary_of
 from nerlink.kb.folder import open_kb
+from nerlink.kb.rollback import rollback_kb
 from nerlink.kb.update import update_kb
 from nerlink.pipeline.precedence import merged
 
@@ -90,6 +91,12 @@ def test_each_kb_is_refreshed_by_itself_and_a_job_keeps_its_versions(model, firm
     jobs = [old, linker.prepare(TEXT, options=options)]
     answers = linker.finish_many(jobs, [linker.encode(job.windows) for job in jobs])
     assert [links(each)[0] for each in answers] == [("b", "f1"), None]
+
+    shutil.rmtree(folders["a"])
+    rollback_kb(folders["b"])
+    with pytest.raises(InputError):
+        linker.refresh_kb()
+    assert linker.kbs["b"].version == old.kb.version
 
 
 def test_names_are_checked(both):

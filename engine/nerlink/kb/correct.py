@@ -8,6 +8,7 @@ from nerlink.errors import InputError, LimitError
 from nerlink.formats.documents import parse_id
 from nerlink.formats.files import read_json_lines, with_field_names
 from nerlink.formats.gap_tables import is_undecided
+from nerlink.formats.items import SURROGATE
 from nerlink.formats.table_files import TableFile, TablePath
 from nerlink.formats.tables import read_table
 from nerlink.kb.corrections import CORRECTIONS, Correction, subjects_of, write_corrections
@@ -72,7 +73,7 @@ def correct_kb(
         old = stored.corrections()
         was = dict(zip(subjects_of([each.text for each in old]), old, strict=True))
         now = {} if replace else dict(was)
-        texts = [_as_read(text, f"{folder}") for text in remove]
+        texts = [_as_read(text, "a correction to remove") for text in remove]
         for text, subject in zip(texts, subjects_of(texts), strict=True):
             if subject not in was:
                 raise InputError(f"{folder} has no correction of {text!r}; nothing was changed")
@@ -127,6 +128,8 @@ def _as_read(text: str, place: str) -> str:
     """A mention's text is as it was sent, so it may hold an escape, a tag or a line break."""
     if len(text) > MAX_SPAN_CHARS:
         raise LimitError(f"{place}: the text is over the limit of {MAX_SPAN_CHARS:,} characters")
+    if SURROGATE.search(text):
+        raise InputError(f"{place}: the text is not UTF-8")
     if not text.strip():
         raise InputError(f"{place}: the text is empty")
     return " ".join(read_visible(text, None, "auto", is_ordinary).text.split() or text.split())

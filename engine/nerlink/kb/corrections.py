@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pydantic_core
 
 from nerlink.arrays import Array, expand_ranges, sums_by
-from nerlink.formats.files import read_json_lines
 from nerlink.kb.records import Records
 from nerlink.text.folding import FUNCTION, ORDINARY
 from nerlink.text.words import PAUSE, Words
@@ -35,9 +35,8 @@ def write_corrections(version_folder: Path, corrections: Iterable[Correction]) -
 
 
 def read_corrections(version_folder: Path) -> list[Correction]:
-    return [
-        Correction(row["text"], row["entity"]) for _, row in read_json_lines(version_folder / CORRECTIONS)
-    ]
+    lines = (version_folder / CORRECTIONS).read_bytes().splitlines()
+    return [Correction(**pydantic_core.from_json(line)) for line in lines]
 
 
 def stranded(corrections: Sequence[Correction], records: Records) -> list[Correction]:
@@ -79,13 +78,13 @@ class CorrectionTable:
 
     @classmethod
     def of(cls, corrections: Sequence[Correction], records: Records) -> "CorrectionTable | None":
-        gone = set(stranded(corrections, records))
-        if not (corrections := [each for each in corrections if each not in gone]):
+        rows = records.rows_of([each.entity for each in corrections])
+        in_force = (rows >= 0) | np.array([not each.entity for each in corrections], bool)
+        if not in_force.any():
             return None
-        texts = [each.text for each in corrections]
+        texts, rows = [each.text for each in itertools.compress(corrections, in_force)], rows[in_force]
         words = Words.of(texts, as_names=True)
         (first, stop), keys = words.whole, words.keys(*words.whole)
-        rows = records.rows_of([each.entity for each in corrections])
         pauses = sums_by(words.owners, words.gaps[:-1] >= PAUSE, len(texts)) - 1
         letters, order = np.stack([words.starts[first], words.ends[stop - 1]], axis=1), keys.argsort()
         return cls(texts, rows, _are_plain(words), stop - first, pauses, letters, order, keys[order])
