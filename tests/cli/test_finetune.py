@@ -1,6 +1,7 @@
 """nerlink finetune, from the packaged model."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -60,7 +61,7 @@ def test_a_kbs_corrections_are_labels_and_stay_with_it(folder, tmp_path, capsys)
     correct_kb(kb, corrections)
     assert main(command) == 0
     # The start would be right every time if the corrections answered for it.
-    assert "100.0 before" not in capsys.readouterr().out
+    assert float(re.search(r"F1 on given mentions: (\S+) before", capsys.readouterr().out)[1]) < 100
     tuned = with_current(tmp_path / "tuned" / "kb", lambda stored: stored)
     assert set(tuned.corrections()) == set(corrections)
     assert set(tuned.labels()) == {(each.text, each.entity) for each in corrections}
