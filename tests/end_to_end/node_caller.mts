@@ -27,7 +27,10 @@ test("given spans count UTF-16 units, and options arrive", async () => {
 });
 
 test("the natural forms have types", async () => {
-  const [{ mentions }] = await client.linkBatch([{ text: TEXT, spans: [[start, start + 7]] }], { classes: ["LOC"], markup: "none" });
+  const [{ mentions }] = await client.linkBatch([{ text: TEXT, spans: [[start, start + 7]] }], {
+    classes: ["LOC"],
+    markup: "none",
+  });
   const [entity] = await client.getEntities([mentions[0].entity!.id], { timeoutMs: 60_000 });
   assert.deepEqual(entity, mentions[0].entity);
   // @ts-expect-error: a string is no switch

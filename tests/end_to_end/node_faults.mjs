@@ -22,7 +22,10 @@ async function startRelay(t, state = "up") {
     const server = connect(Number(process.env.TARGET.split(":")[1]), "127.0.0.1");
     sockets.push(caller, server);
     caller.on("data", (bytes) => (relay.texts += bytes.toString("latin1").split(TEXT).length - 1));
-    for (const [from, to] of [[caller, server], [server, caller]]) {
+    for (const [from, to] of [
+      [caller, server],
+      [server, caller],
+    ]) {
       from.on("data", (bytes) => relay.state === "up" && to.write(bytes)).on("error", () => {});
     }
   });
@@ -43,7 +46,10 @@ async function linkThrough(client, fault) {
   for await (const { id, mentions } of client.linkMany(DOCUMENTS, { lookAhead: 8 })) {
     if (answers.push([id, mentions[0].start]) === 5) fault();
   }
-  assert.deepEqual(answers, DOCUMENTS.map(({ id, text }) => [id, text.indexOf("Lisbon")]));
+  assert.deepEqual(
+    answers,
+    DOCUMENTS.map(({ id, text }) => [id, text.indexOf("Lisbon")]),
+  );
 }
 
 test("every call gives up, and says so", async (t) => {
@@ -80,7 +86,10 @@ test("calls take the targets in turn, and pass over a dead one within one attemp
   const relays = [await startRelay(t), await startRelay(t)];
   const client = connectTo(t, relays.map(({ target }) => target).join(", "), { retry: { attempts: 1 } });
   for (let n = 0; n < 4; n++) await client.link(TEXT);
-  assert.deepEqual(relays.map(({ texts }) => texts), [2, 2]);
+  assert.deepEqual(
+    relays.map(({ texts }) => texts),
+    [2, 2],
+  );
   relays[0].set("down");
   for (let n = 0; n < 4; n++) await client.link(TEXT);
   assert.equal(relays[1].texts, 6);
@@ -111,7 +120,11 @@ test("a stream gives up on a server that stays away", async (t) => {
 
 test("a frozen server loses its stream, and then its share of the calls", async (t) => {
   const relays = [await startRelay(t), await startRelay(t)];
-  const client = connectTo(t, relays.map(({ target }) => target), { keepaliveMs: 1000, retry: PATIENT });
+  const client = connectTo(
+    t,
+    relays.map(({ target }) => target),
+    { keepaliveMs: 1000, retry: PATIENT },
+  );
   await linkThrough(client, () => relays.find(({ texts }) => texts).set("frozen"));
   for (let n = 0; n < 4; n++) assert.equal((await client.link(TEXT)).mentions.length, 1);
 });

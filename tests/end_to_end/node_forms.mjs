@@ -19,14 +19,18 @@ async function linkEachWay(fields, text = TEXT) {
     await client.link({ text, givenSpans, spans, context, options }),
     ...(await client.linkBatch([{ text, givenSpans, spans }], { context, ...options })),
   ];
-  for await (const response of client.linkMany([{ text, givenSpans, spans }], { context, options })) responses.push(response);
+  for await (const response of client.linkMany([{ text, givenSpans, spans }], { context, options }))
+    responses.push(response);
   return responses.map(({ mentions }) => mentions);
 }
 
 test("classes filter", async () => {
   for (const classes of [["PER"], "PER", new Set(["PER"]), { names: ["PER"] }]) {
     for (const mentions of await linkEachWay({ classes })) {
-      assert.deepEqual(mentions.map(({ entity }) => entity?.id), ["Angela Merkel", undefined]);
+      assert.deepEqual(
+        mentions.map(({ entity }) => entity?.id),
+        ["Angela Merkel", undefined],
+      );
     }
   }
 });
@@ -35,7 +39,10 @@ test("given spans are linked", async () => {
   const found = (await client.link(TEXT)).mentions.slice(1);
   for (const spans of [[{ start, end }], [[start, end]], { spans: [{ start, end }] }, found]) {
     for (const mentions of await linkEachWay({ givenSpans: spans })) {
-      assert.deepEqual(mentions.map(({ text }) => text), ["Lisbon"]);
+      assert.deepEqual(
+        mentions.map(({ text }) => text),
+        ["Lisbon"],
+      );
     }
   }
   assert.equal((await client.link(TEXT, { spans: [[start, end]] })).mentions.length, 1);
@@ -70,7 +77,10 @@ test("KBs, filters and descriptions are chosen", async () => {
 test("context is read but not answered", async () => {
   for (const name of ["Hillary Clinton", "Bill Clinton"]) {
     for (const mentions of await linkEachWay({ context: `${name} spoke first.` }, "🎉 Clinton said so later.")) {
-      assert.deepEqual(mentions.map(({ start, entity }) => [start, entity.name]), [[3, name]]);
+      assert.deepEqual(
+        mentions.map(({ start, entity }) => [start, entity.name]),
+        [[3, name]],
+      );
     }
   }
 });
@@ -79,10 +89,17 @@ test("a batch and a look-up keep each item in its place", async () => {
   const responses = await client.linkBatch([TEXT, { id: 7, text: TEXT, topK: -1 }, ""]);
   assert.deepEqual(
     responses.map(({ id, error, mentions }) => [id, error?.reason ?? mentions.length]),
-    [["0", 2], ["7", "INVALID_INPUT"], ["2", 0]],
+    [
+      ["0", 2],
+      ["7", "INVALID_INPUT"],
+      ["2", 0],
+    ],
   );
   const entities = await client.getEntities(["half \ud83c", "Q902", "none", "k1"], { kbs: ["shop"] });
-  assert.deepEqual(entities.map((entity) => entity?.id), [undefined, "k2", undefined, "k1"]);
+  assert.deepEqual(
+    entities.map((entity) => entity?.id),
+    [undefined, "k2", undefined, "k1"],
+  );
   assert.equal((await client.searchEntities("S", { limit: 4 })).length, 4);
 });
 

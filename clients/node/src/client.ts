@@ -1,13 +1,20 @@
 import { type CallOptions, type ChannelCredentials, type ServiceError } from "@grpc/grpc-js";
 
 import { Connection, type ConnectionSettings } from "./connection.js";
-import { between, boolean, int32, listOf, number, type Reader, type Readers, record, refuse, string, strings } from "./forms.js";
 import {
-  type Entity,
-  type GetInfoResponse,
-  LinkerServiceService,
-  type LinkResponse,
-} from "./generated/linker.js";
+  between,
+  boolean,
+  int32,
+  listOf,
+  number,
+  type Reader,
+  type Readers,
+  record,
+  refuse,
+  string,
+  strings,
+} from "./forms.js";
+import { type Entity, type GetInfoResponse, LinkerServiceService, type LinkResponse } from "./generated/linker.js";
 import {
   type CallSettings,
   checkMany,
@@ -98,7 +105,8 @@ export class Client {
     const given = record({ ...FOR_ANY_TEXT, ...CALL, lookAhead: count })(settings, "settings");
     async function* messages() {
       let position = 0;
-      for await (const request of requests) yield requestMessage(request, `requests[${position}]`, given, String(position++));
+      for await (const request of requests)
+        yield requestMessage(request, `requests[${position}]`, given, String(position++));
     }
     yield* new LinkStream(this.#attempts(given)).responses(messages(), given.lookAhead ?? 64);
   }
@@ -122,7 +130,10 @@ export class Client {
   }
 
   /** At most `limit` (10) entities with a name that starts with `prefix`, the best first. */
-  async searchEntities(prefix: string, settings: WithOptions & CallSettings & { limit?: number } = {}): Promise<Entity[]> {
+  async searchEntities(
+    prefix: string,
+    settings: WithOptions & CallSettings & { limit?: number } = {},
+  ): Promise<Entity[]> {
     const given = record({ ...WITH_OPTIONS, ...CALL, limit: count })(settings, "settings");
     const request = { prefix: string(prefix, "prefix"), limit: given.limit ?? 0, options: optionsMessage(given) };
     return (await this.#call(LinkerServiceService.searchEntities, request, given)).entities;
@@ -147,11 +158,21 @@ export class Client {
     const attempts = this.#attempts(given.deadline === undefined ? { timeoutMs: this.#timeoutMs, ...given } : given);
     for (;;) {
       try {
-        return await attempts.start((stub, metadata, options) =>
-          new Promise<Answer>((resolve, reject) => {
-            const settle = (error: ServiceError | null, answer?: Answer) => (error ? reject(error) : resolve(answer!));
-            stub.makeUnaryRequest(method.path, () => body, method.responseDeserialize, body, metadata, options, settle);
-          }),
+        return await attempts.start(
+          (stub, metadata, options) =>
+            new Promise<Answer>((resolve, reject) => {
+              const settle = (error: ServiceError | null, answer?: Answer) =>
+                error ? reject(error) : resolve(answer!);
+              stub.makeUnaryRequest(
+                method.path,
+                () => body,
+                method.responseDeserialize,
+                body,
+                metadata,
+                options,
+                settle,
+              );
+            }),
         );
       } catch (failure) {
         await attempts.recoverFrom(failure);

@@ -88,7 +88,9 @@ export class Connection {
       if (!/^[!-~]+$/.test(token.trim())) throw new TypeError("the token must be one word of printable ASCII");
       const remote = targets.find((each) => !isLoopback(each));
       if (remote && !security._isSecure() && !settings.allowPlaintextToken) {
-        throw new Error(`the token would travel to ${remote} unencrypted; give TLS credentials, or allowPlaintextToken`);
+        throw new Error(
+          `the token would travel to ${remote} unencrypted; give TLS credentials, or allowPlaintextToken`,
+        );
       }
       this.metadata.set("authorization", `Bearer ${token.trim()}`);
     }
@@ -114,7 +116,8 @@ function splitTargets(target: string | readonly string[]): string[] {
   const listed = typeof target !== "string" ? target : /^(ipv[46]|unix):/.test(target) ? [target] : target.split(",");
   const targets = [...new Set(listed.map((each) => each.trim()).filter(Boolean))];
   if (!targets.length) throw new TypeError("the target is empty; give HOST:PORT");
-  if (targets.some((each) => /^https?:\/\//.test(each))) throw new TypeError("give the target as HOST:PORT, not as a URL");
+  if (targets.some((each) => /^https?:\/\//.test(each)))
+    throw new TypeError("give the target as HOST:PORT, not as a URL");
   return targets;
 }
 

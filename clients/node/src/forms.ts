@@ -11,7 +11,8 @@ export function refuse(name: string, expected: string, value: unknown): never {
   throw new TypeError(`${name} must be ${expected}, not ${isShown ? value : kind}`);
 }
 
-export const string: Reader<string> = (value, name) => (typeof value === "string" ? value : refuse(name, "a string", value));
+export const string: Reader<string> = (value, name) =>
+  typeof value === "string" ? value : refuse(name, "a string", value);
 
 export const boolean: Reader<boolean> = (value, name) =>
   typeof value === "boolean" ? value : refuse(name, "true or false", value);
@@ -43,7 +44,8 @@ export function listOf<Item>(read: Reader<Item>): Reader<Item[]> {
     isList(value) ? Array.from(value, (each, at) => read(each, `${name}[${at}]`)) : refuse(name, "an array", value);
 }
 
-export const strings: Reader<string[]> = (value, name) => (typeof value === "string" ? [value] : listOf(string)(value, name));
+export const strings: Reader<string[]> = (value, name) =>
+  typeof value === "string" ? [value] : listOf(string)(value, name);
 
 /** A list that the proto wraps in a message with the one field `key`. It may be given bare. */
 export function wrapped<Key extends string, List>(key: Key, read: Reader<List>): Reader<Record<Key, List>> {
@@ -54,7 +56,10 @@ export function wrapped<Key extends string, List>(key: Key, read: Reader<List>):
 }
 
 /** A member of a generated enum, its name, or the word after the names' common `prefix`. */
-export function choice<Member extends number>(members: Record<string, Member | string>, prefix: string): Reader<Member> {
+export function choice<Member extends number>(
+  members: Record<string, Member | string>,
+  prefix: string,
+): Reader<Member> {
   const names = Object.keys(members).filter((each) => each.startsWith(prefix));
   const word = (member: string) => member.slice(prefix.length).toLowerCase();
   return (value, name) => {

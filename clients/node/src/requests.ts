@@ -40,7 +40,9 @@ type Strings = string | Iterable<string>;
 type Spans = Iterable<Span | readonly [start: number, end: number]> | DeepPartial<SpanList>;
 
 /** How to link. What is unset takes the server's default. */
-export interface Options extends Partial<Omit<LinkOptions, "candidates" | "classDecoding" | "markup" | "classes" | "kbs" | "where">> {
+export interface Options extends Partial<
+  Omit<LinkOptions, "candidates" | "classDecoding" | "markup" | "classes" | "kbs" | "where">
+> {
   candidates?: CandidateMode | "all" | "aliases" | "none";
   classDecoding?: ClassDecoding | "off" | "soft" | "hard";
   markup?: Markup | "auto" | "markdown" | "none";
@@ -86,7 +88,8 @@ const span: Reader<Span> = (value, name) => {
 };
 
 const where: Reader<LinkOptions["where"]> = (value, name) => {
-  const columns = value instanceof Map ? [...value] : isRecord(value) ? Object.entries(value) : refuse(name, "an object", value);
+  const columns =
+    value instanceof Map ? [...value] : isRecord(value) ? Object.entries(value) : refuse(name, "an object", value);
   const allowed = wrapped("values", strings);
   return Object.fromEntries(columns.map(([heading, values]) => [heading, allowed(values, `${name}.${heading}`)]));
 };

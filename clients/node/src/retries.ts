@@ -49,7 +49,9 @@ export class Attempts {
   }
 
   /** Makes a call on the target whose turn it is. */
-  async start<Call>(call: (stub: LinkerServiceClient, metadata: Metadata, options: CallOptions) => Call): Promise<Call> {
+  async start<Call>(
+    call: (stub: LinkerServiceClient, metadata: Metadata, options: CallOptions) => Call,
+  ): Promise<Call> {
     await this.#endpoints[0].settled(this.deadline);
     if (this.#connection.isClosed) throw new LinkError(status.CANCELLED, "the client is closed");
     return call(this.#endpoints[0].stub, this.#connection.metadata, this.#options);
@@ -89,6 +91,11 @@ export class Attempts {
   #gaveUp(last: LinkError, why: string): LinkError {
     const causes = [...new Set(this.#causes.values()), why].join("; ");
     const code = CODES_OF_A_BREAK.includes(last.code) ? status.UNAVAILABLE : last.code;
-    return new LinkError(code, this.#wasAnswered ? `the stream broke off: ${causes}` : causes, last.reason, last.metadata);
+    return new LinkError(
+      code,
+      this.#wasAnswered ? `the stream broke off: ${causes}` : causes,
+      last.reason,
+      last.metadata,
+    );
   }
 }

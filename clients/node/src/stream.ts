@@ -64,7 +64,10 @@ export class LinkStream {
         const item: Item = { id: given.id, request: { ...given, id: String(position++) } };
         this.#items.set(item.request.id, item);
         const error = sizeError(LinkRequest.encode(item.request).finish().length);
-        if (error) item.response = LinkResponse.create({ error: { code: error.code, reason: error.reason, message: error.details } });
+        if (error)
+          item.response = LinkResponse.create({
+            error: { code: error.code, reason: error.reason, message: error.details },
+          });
         else this.#call?.write(item.request);
         this.#onProgress();
         if (this.#items.size >= lookAhead) await new Promise<void>((resolve) => (this.#onRoom = resolve));
@@ -81,7 +84,8 @@ export class LinkStream {
   /** No call need be open while the source is silent, so gRPC cannot be left to watch the deadline. */
   async #nextItem(): Promise<void> {
     const left = this.#attempts.deadline - Date.now();
-    if (left <= 0) throw new LinkError(status.DEADLINE_EXCEEDED, "the deadline passed while the stream waited for its next text");
+    if (left <= 0)
+      throw new LinkError(status.DEADLINE_EXCEEDED, "the deadline passed while the stream waited for its next text");
     let timer: NodeJS.Timeout | undefined;
     await new Promise<void>((resolve) => {
       this.#onProgress = resolve;
@@ -107,7 +111,10 @@ export class LinkStream {
     call.on("error", () => {}); // a cancelled call still emits one, after the loop has left
     try {
       for await (const response of call) this.#receive(response);
-      throw new LinkError(status.INTERNAL, `${this.#attempts.target} ended the stream before it had answered every text`);
+      throw new LinkError(
+        status.INTERNAL,
+        `${this.#attempts.target} ended the stream before it had answered every text`,
+      );
     } catch (cause) {
       this.#call = undefined;
       this.#callFailure = { cause };

@@ -128,5 +128,5 @@ class ServerInfo:
     precision: str
     """What the encoder computes in: `int8`, `float16` or `float32`."""
     kbs: tuple[KbInfo, ...]
-    """The first is the default, whose are `kb_version` and `entity_count`."""
+    """The first is the default; `kb_version` and `entity_count` are its."""
     workers: int
