@@ -43,9 +43,11 @@ def nerlink_rows(
     kb: Path, gold: Sequence[Document], redirects: Redirects
 ) -> Iterator[tuple[str, float, float]]:
     texts = [document.text for document in gold]
-    for flags in ([], ["--int8"], ["--small"], ["--small", "--int8"]):
+    for flags in ([], ["--no-int8"], ["--small"]):
         name = " ".join(["nerlink", *flags])
-        model = load_model(device="cpu", int8="--int8" in flags, small="--small" in flags)
+        model = load_model(
+            device="cpu", int8=False if "--no-int8" in flags else None, small="--small" in flags
+        )
         speed = measure_speed(serve(kb, *flags), model, texts, Plan(seconds=0))
         with running_server(serve(kb, *flags)) as server, Client(server.target) as client:
             answers = [predictions_of(result.mentions) for result in client.link_many(texts)]

@@ -11,6 +11,7 @@ import pytest
 from nerlink.entities import Entity
 from nerlink.kb.build.whole import build_kb
 from nerlink.linker import Linker
+from nerlink.model.folder import load_model
 from nerlink_client import Client
 from nerlink_server.background import BackgroundServer
 from nerlink_server.settings import ServerSettings
@@ -22,6 +23,12 @@ PATIENCE_SECONDS = 60
 @pytest.fixture(scope="session")
 def linker() -> Linker:
     return Linker.load()
+
+
+@pytest.fixture(scope="session")
+def exact(linker: Linker) -> Linker:
+    """With the encoder in float32."""
+    return Linker(load_model(int8=False), linker.kb)
 
 
 @pytest.fixture(scope="session")

@@ -55,9 +55,8 @@ def run(arguments: argparse.Namespace) -> None:
         if not texts:
             raise InputError(f"{arguments.input}: there are no documents in it")
     command = [sys.executable, "-m", "nerlink_cli", "serve"]
-    command += {None: [], True: ["--int8"], False: ["--no-int8"]}[arguments.int8] + [
-        "--small"
-    ] * arguments.small
+    command += ["--small"] * arguments.small
+    command += {None: [], True: ["--int8"], False: ["--no-int8"]}[arguments.int8]
     for name in _SERVER_FLAGS:
         if (value := getattr(arguments, name)) is not None:
             command.append(f"--{name.replace('_', '-')}={value}")

@@ -18,6 +18,7 @@ from nerlink_cli.link_options import (
     load_candidate_sets,
     options_from,
 )
+from nerlink_cli.model_flags import add_int8_flag
 
 if TYPE_CHECKING:
     from nerlink.linker import Linker
@@ -43,6 +44,7 @@ def add_commands(commands: Any) -> None:
     flag("--given-mentions", action="store_true", help="link exactly the spans that the input gives")
     flag("--model", type=place_of, metavar="DIR", help="a model folder or URL (default: the packaged one)")
     add_kb_flag(parser)
+    add_int8_flag(parser)
     flag("--small", action="store_true", help="run the small tier: faster, and less accurate")
 
     flag = parser.add_argument_group("capacity").add_argument
@@ -99,6 +101,7 @@ def _task(arguments: argparse.Namespace) -> "Task":
     files = argparse.Namespace(
         model=arguments.model and resolved(arguments.model),
         kbs={name: place and resolved(place_of(place)) for name, place in kbs_from(arguments).items()},
+        int8=arguments.int8,
         small=arguments.small,
         candidate_table=[(name, path.absolute()) for name, path in arguments.candidate_table],
         vocabulary=[(name, path.absolute()) for name, path in arguments.vocabulary],
@@ -122,7 +125,13 @@ def _load_linker(files: argparse.Namespace, device: str, threads: int | None = N
 
     defaults = LinkOptions(kbs=tuple(files.kbs))  # as in `link`, every KB that is given is asked
     linker = Linker.load(
-        files.model, files.kbs, device=device, threads=threads, small=files.small, defaults=defaults
+        files.model,
+        files.kbs,
+        device=device,
+        threads=threads,
+        int8=files.int8,
+        small=files.small,
+        defaults=defaults,
     )
     load_candidate_sets(files, linker)
     return linker

@@ -20,6 +20,7 @@ from nerlink_cli.link_options import (
     options_from,
 )
 from nerlink_cli.link_target import add_target_flags, check_target_flags, client_from
+from nerlink_cli.model_flags import add_int8_flag
 from nerlink_cli.places import fetched_kb, fetched_model
 from nerlink_evaluation.gold import corpus_name, read_gold
 from nerlink_evaluation.predictions import Answers, read_predictions, write_predictions
@@ -57,6 +58,7 @@ def add_commands(commands: Any) -> None:
         metavar="DIR",
         help="the model's KB; for other systems, only their entities' classes",
     )
+    add_int8_flag(parser)
     flag("--small", action="store_true", help="run the small tier: faster, and less accurate")
     flag("--timeout", type=float, default=120, metavar="SECONDS", help="for one document (default: 120)")
     add_target_flags(parser)
@@ -122,8 +124,8 @@ def _refuse_idle_flags(arguments: argparse.Namespace) -> None:
         raise InputError(
             "--candidate-table and --vocabulary work only in process; give them to `nerlink serve`"
         )
-    if _is_outside(arguments) and arguments.small:
-        raise InputError("--small works only in process; give it to `nerlink serve`")
+    if _is_outside(arguments) and (arguments.small or arguments.int8 is not None):
+        raise InputError("--small and --int8 work only in process; give them to `nerlink serve`")
     chosen = [name for name, value in asdict(options_from(arguments)).items() if value is not None]
     if chosen and _is_outside(arguments) and arguments.target is None:
         raise InputError(f"--{chosen[0].replace('_', '-')} has no effect with --predictions or --nif")
@@ -144,7 +146,7 @@ def _answers_in_process(arguments: argparse.Namespace, gold: Sequence[Document])
     from nerlink.linker import Linker
     from nerlink_evaluation.systems.in_process import linker_system
 
-    linker = Linker.load(arguments.model, arguments.kb, small=arguments.small)
+    linker = Linker.load(arguments.model, arguments.kb, int8=arguments.int8, small=arguments.small)
     load_candidate_sets(arguments, linker)
     system = linker_system(linker, _options(arguments))
     return run_system(system, gold, given_mentions=arguments.given_mentions), linker.kb.class_of

@@ -26,6 +26,7 @@ from nerlink_cli.link_options import (
 )
 from nerlink_cli.link_table import mention_table, one_line
 from nerlink_cli.link_target import add_target_flags, check_target_flags, client_from
+from nerlink_cli.model_flags import add_int8_flag
 from nerlink_cli.places import fetched_model
 
 if TYPE_CHECKING:  # the client imports gRPC, which takes a tenth of a second
@@ -49,6 +50,7 @@ def add_commands(commands: Any) -> None:
     flag(
         "--context", default="", metavar="TEXT", help="read as coming before a text that has none of its own"
     )
+    add_int8_flag(parser)
     flag("--small", action="store_true", help="run the small tier: faster, and less accurate")
     flag("--target", metavar="HOST:PORT", help="ask this server (or several, with commas); load no model")
     add_target_flags(parser)
@@ -98,7 +100,9 @@ def _link_here(items: Iterable[Item], options: LinkOptions, arguments: argparse.
     places = kbs_from(arguments)
     # A KB that is loaded for this one command is meant to be asked.
     defaults = LinkOptions(kbs=tuple(places))
-    linker = Linker.load(arguments.model, places, small=arguments.small, defaults=defaults)
+    linker = Linker.load(
+        arguments.model, places, int8=arguments.int8, small=arguments.small, defaults=defaults
+    )
     load_candidate_sets(arguments, linker)
     linker.resolve(options)  # a bad option is one error, not one for each document
     # A pipe's next line may be long in coming, and this one's answer must not wait for it.
@@ -113,8 +117,8 @@ def _link_here(items: Iterable[Item], options: LinkOptions, arguments: argparse.
 def _link_at_target(items: Iterable[Item], options: LinkOptions, arguments: argparse.Namespace) -> Answers:
     import nerlink_client
 
-    for name in ("model", "kb", "small", "candidate_table", "vocabulary"):
-        if getattr(arguments, name):
+    for name in ("model", "kb", "int8", "small", "candidate_table", "vocabulary"):
+        if getattr(arguments, name) or (name == "int8" and arguments.int8 is False):
             raise InputError(
                 f"--{name.replace('_', '-')} has no effect with --target; give it to `nerlink serve`"
             )

@@ -21,6 +21,7 @@ from nerlink_cli.link_options import (
     load_candidate_sets,
     options_from,
 )
+from nerlink_cli.model_flags import add_int8_flag
 from nerlink_cli.places import fetched_model
 from nerlink_cli.table_flags import add_table_flags, table_file
 
@@ -49,6 +50,7 @@ def add_commands(commands: Any) -> None:
     flag("--replace", action="store_true", help="even if --out exists")
     add_kb_flag(parser)
     flag("--model", type=fetched_model, metavar="DIR", help="a model folder (default: the packaged one)")
+    add_int8_flag(parser)
     flag("--small", action="store_true", help="run the small tier: faster, and less accurate")
     flag("--workers", type=count, metavar="N", help="default: one a core, up to 8")
     add_table_flags(parser)
@@ -116,7 +118,9 @@ def _answers(cells: list["Cell"], arguments: argparse.Namespace) -> dict["Cell",
 def _load_linker(arguments: argparse.Namespace, threads: int | None) -> "Linker":
     from nerlink.linker import Linker
 
-    linker = Linker.load(arguments.model, kbs_from(arguments), threads=threads, small=arguments.small)
+    linker = Linker.load(
+        arguments.model, kbs_from(arguments), threads=threads, int8=arguments.int8, small=arguments.small
+    )
     load_candidate_sets(arguments, linker)
     return linker
 

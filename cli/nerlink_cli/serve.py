@@ -24,6 +24,7 @@ from nerlink_cli.link_options import (
     load_candidate_sets,
     options_from,
 )
+from nerlink_cli.model_flags import add_int8_flag
 from nerlink_server.logs import LOG_FORMATS, LOG_LEVELS, logger, logging_to_stderr
 from nerlink_server.settings import CAPACITY_OF_DEVICE, ServerSettings
 
@@ -89,7 +90,7 @@ def add_commands(commands: Any) -> None:
     flag("--model", type=place_of, metavar="DIR", help="a model folder or URL (default: the packaged one)")
     add_kb_flag(parser)
     flag("--device", choices=("auto", "cpu", "cuda"), help="where the encoder runs (default: auto)")
-    flag("--int8", action=argparse.BooleanOptionalAction, help="run the encoder in int8, on the CPU")
+    add_int8_flag(parser)
     flag(
         "--small", action=argparse.BooleanOptionalAction, help="run the small tier: faster, and less accurate"
     )

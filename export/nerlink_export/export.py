@@ -4,10 +4,12 @@ import shutil
 from pathlib import Path
 
 from nerlink.model.files import MODEL_FORMAT, MODEL_KIND, RANKER_WEIGHTS, WEIGHTS
-from nerlink.model.folder import load_model
-from nerlink.model.settings import RANKERS
+from nerlink.model.folder import load_model, read_settings
+from nerlink.model.int8_fitness import suits_int8
+from nerlink.model.settings import RANKERS, ModelSettings
+from nerlink.model.tokenizer_file import write_uncut
 from nerlink.model.weights import locate_tensors
-from nerlink.storage.folders import MANIFEST, read_manifest, write_manifest, written_aside
+from nerlink.storage.folders import MANIFEST, manifest_of, read_manifest, write_manifest, written_aside
 from nerlink_export.graphs import write_graph
 from nerlink_export.parity import check_float16, check_outputs, check_parity
 from nerlink_export.weights import halved, quantized
@@ -39,9 +41,11 @@ def export_model(checkpoint_folder: Path, out: Path, *, int8: bool = True, float
         checkpoint.write_description(folder)
         for graph in network.graphs:
             write_graph(network, graph, stored, folder)
-        write_manifest(folder, MODEL_KIND, MODEL_FORMAT, settings=checkpoint.settings.model_dump(mode="json"))
+        settings = write_uncut(checkpoint.tokenizer.serialized, checkpoint.settings, folder)
+        _write_manifest(folder, settings)
         exported = load_model(folder, device="cpu", int8=False)
         check_parity(checkpoint, exported)
+        _write_manifest(folder, settings.model_copy(update={"suits_int8": suits_int8(folder, settings)}))
         if float16:
             check_float16(checkpoint, exported)
     return exported.version
@@ -61,13 +65,20 @@ def export_rankers(checkpoint: Checkpoint, start: Path, out: Path) -> None:
         (path,) = save_weights(weights, folder)
         for graph in RANKERS:
             write_graph(network, graph, locate_tensors(path), folder)
-        write_manifest(folder, MODEL_KIND, MODEL_FORMAT, settings=checkpoint.settings.model_dump(mode="json"))
+        of_files = read_settings(start, manifest_of(start, MODEL_KIND, MODEL_FORMAT)).model_dump(
+            include={"tokenizer_alias", "suits_int8"}
+        )
+        _write_manifest(folder, checkpoint.settings.model_copy(update=of_files))
         check_outputs(checkpoint, load_model(folder, device="cpu", int8=False), RANKERS)
 
 
 def copy_model(source: Path, out: Path) -> None:
     with written_aside(out, MODEL_KIND) as folder:
         _copy_files(source, folder)
+
+
+def _write_manifest(folder: Path, settings: ModelSettings) -> None:
+    write_manifest(folder, MODEL_KIND, MODEL_FORMAT, settings=settings.model_dump(mode="json"))
 
 
 def _copy_files(model: Path, folder: Path) -> None:

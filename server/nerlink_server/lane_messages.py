@@ -84,6 +84,15 @@ class Search(NamedTuple):
     most: int
 
 
+class Sum(NamedTuple):
+    """For token states that have stayed on the front's device. The reply is `StateKeeper.sums`."""
+
+    keeper: int
+    """Its place among those that the front keeps for the lane's batch."""
+    starts: Array
+    stops: Array
+
+
 class Ready:
     """The lane has linked a text that is known to be good."""
 

@@ -12,7 +12,9 @@ import numpy as np
 
 from nerlink.arrays import Array
 from nerlink.linker import Linker
+from nerlink.model.encoded import StateKeeper
 from nerlink.model.windows import Window
+from nerlink_server.front_states import left_in_front
 from nerlink_server.lane_messages import framed
 from nerlink_server.logs import logger, where_raised
 from nerlink_server.metrics import Metrics
@@ -53,8 +55,14 @@ class SharedEncoder:
     def waiting(self) -> int:
         return len(self._orders)
 
-    def encode(self, windows: Sequence[Window], reply: Callable[[bytes], None]) -> None:
-        self._add(_Order("windows", self._encode_all, windows, sum(map(len, windows)), reply))
+    def encode(
+        self, windows: Sequence[Window], kept: list[StateKeeper], reply: Callable[[bytes], None]
+    ) -> None:
+        """What holds token states on the device is added to `kept`."""
+        self._add(_Order("windows", self._encode_all, (windows, kept), sum(map(len, windows)), reply))
+
+    def sum(self, keeper: StateKeeper, starts: Array, stops: Array, reply: Callable[[bytes], None]) -> None:
+        self._add(_Order("sums", _sum_all, (keeper, starts, stops), len(starts), reply))
 
     def search(self, index: Any, queries: Array, most: int, reply: Callable[[bytes], None]) -> None:
         self._add(_Order((id(index), most), partial(_search_all, index, most), queries, len(queries), reply))
@@ -103,15 +111,19 @@ class SharedEncoder:
         for order, reply in zip(orders, replies, strict=True):
             self._reply(order, reply)
 
-    def _encode_all(self, parts: Sequence[Sequence[Window]]) -> Sequence[object]:
-        windows, started = [window for part in parts for window in part], time.perf_counter()
+    def _encode_all(self, parts: Sequence[tuple[Sequence[Window], list[StateKeeper]]]) -> Sequence[object]:
+        windows, started = [window for part, _ in parts for window in part], time.perf_counter()
         encoded = iter(self._linker.encode(windows))
         self._metrics.observe_batch(len(windows), sum(map(len, windows)), time.perf_counter() - started)
-        return [[next(encoded) for _ in part] for part in parts]
+        return [[left_in_front(next(encoded), kept) for _ in part] for part, kept in parts]
 
     def _reply(self, order: _Order, message: object) -> None:
         with suppress(RuntimeError):  # the loop has closed
             self._loop.call_soon_threadsafe(order.reply, framed(message))
+
+
+def _sum_all(parts: Sequence[tuple[StateKeeper, Array, Array]]) -> Sequence[object]:
+    return [keeper.sums(starts, stops) for keeper, starts, stops in parts]
 
 
 def _search_all(index: Any, most: int, parts: Sequence[Array]) -> Sequence[object]:

@@ -19,6 +19,7 @@ from nerlink.cores import usable_cores
 from nerlink.errors import NerlinkError
 from nerlink.kb.store import KnowledgeBase
 from nerlink.linker import Linker
+from nerlink.model.encoded import StateKeeper
 from nerlink_server.lane import Lane
 from nerlink_server.lane_messages import LENGTH, Channel, KbVersion, KbVersions, LaneKind, framed
 from nerlink_server.logs import log_format_in_use
@@ -40,6 +41,8 @@ class LaneEnd(asyncio.Protocol):
         self.last_heard = time.monotonic()
         self.kbs: Mapping[str, KnowledgeBase] = {}
         """The versions that it is working with, whose shared indexes it may still search."""
+        self.kept: list[StateKeeper] = []
+        """The token states of its batch, on the shared device."""
         self._on_message = on_message
         self._received = bytearray()
 

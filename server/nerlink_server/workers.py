@@ -9,7 +9,7 @@ from threadpoolctl import ThreadpoolController
 from nerlink.errors import NerlinkError
 from nerlink.linker import Linker
 from nerlink_server.batcher import Batcher
-from nerlink_server.lane_messages import Broken, Done, Encode, Progress, Ready, Search
+from nerlink_server.lane_messages import Broken, Done, Encode, Progress, Ready, Search, Sum
 from nerlink_server.logs import logger
 from nerlink_server.metrics import Metrics
 from nerlink_server.settings import ServerSettings
@@ -111,6 +111,8 @@ class Workers:
             logger.error(message, extra=fields)
 
     def _on_message(self, lane: LaneEnd, message: object) -> None:
+        if isinstance(message, Done | Ready | Broken):
+            lane.kept.clear()
         match message:
             case Done():
                 self._troubles.end(lane)
@@ -118,7 +120,9 @@ class Workers:
             case Progress(memory) if memory is not None:
                 self._batcher.report_memory(lane, memory)
             case Encode(windows) if self.encoder:
-                self.encoder.encode(windows, lane.send_framed)
+                self.encoder.encode(windows, lane.kept, lane.send_framed)
+            case Sum(keeper, starts, stops) if self.encoder:
+                self.encoder.sum(lane.kept[keeper], starts, stops, lane.send_framed)
             case Search(kb, field, queries, most) if self.encoder:
                 self.encoder.search(getattr(lane.kbs[kb], field).index, queries, most, lane.send_framed)
             case Ready():

@@ -96,6 +96,7 @@ def test_a_model_keeps_its_weights_and_its_kb_is_not_rebuilt_for_another(nerlink
     settings, packaged = own.model.settings, linker.model.settings
     assert (settings.mention_threshold, settings.meaning_dim) == (was["mention_threshold"], 0)
     assert settings.ranker and settings.ranker == packaged.ranker
+    assert own.info.precision == linker.info.precision
     assert settings.defaults.min_confidence == packaged.defaults.min_confidence
     (mention,) = own.link("Ada Brook lives there.", [(0, 9)], LinkOptions(min_confidence=0))
     assert mention.entity.id == "Ada Brook"

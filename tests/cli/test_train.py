@@ -6,6 +6,7 @@ import pytest
 from safetensors import safe_open
 from tests.training.tiny import ENTITIES, MARKED, RANKER, SHAPE, document, write_encoder, write_lines
 
+from nerlink.model.folder import load_model
 from nerlink_cli.main import main
 
 GOLD = document("1", "[Reed|Tom Reed] met [Brook|Ada Brook]. " + "Nothing happened that day. " * 20)
@@ -84,6 +85,7 @@ def test_other_encoder_families_link(build, link_given, tmp_path, kind):
     link_given(build(encoder=str(write_encoder(tmp_path / kind, kind))))
     blueprint = json.loads((tmp_path / "model" / "blueprint.json").read_bytes())
     assert blueprint["encoder"]["model_type"] == kind
+    assert load_model(tmp_path / "model").settings.suits_int8  # export has compared its states with float32's
 
 
 def test_a_users_own_classes_come_back_in_the_answers(build, link_given, tmp_path):

@@ -327,3 +327,8 @@ i64 choose_mentions(
     const Mentions *mentions, const _Bool *has_given, i64 count, const i64 *owners, const float *confidences,
     const float *nil, float least, _Bool *is_taken, i64 *chosen
 );
+
+/* ---- Rows ---- */
+
+/* `sums` must be 0. */
+void sum_rows(const float *rows, i64 width, i64 count, const i64 *first, const i64 *stop, float *sums);

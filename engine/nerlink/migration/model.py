@@ -24,7 +24,9 @@ from nerlink.model.files import (
     WEIGHTS,
 )
 from nerlink.model.folder import read_settings
+from nerlink.model.int8_fitness import suits_int8
 from nerlink.model.settings import MEANING_ENCODER, RANKERS, ModelSettings
+from nerlink.model.tokenizer_file import uncut, write_uncut
 from nerlink.model.weights import Weights
 from nerlink.storage.durable import replace_file, sync, sync_folder
 from nerlink.storage.folders import (
@@ -99,6 +101,11 @@ def _migrate(folder: Path, kind: str) -> MigratedModel:
 
     # All is copied first, so that a full disk leaves the old model whole.
     staged = _copied(DEFAULT_MODEL, taken, folder / _SCRATCH)
+    if kind == MODEL_KIND:
+        settings = write_uncut((old / TOKENIZER).read_text(encoding="utf-8"), settings, staged)
+        settings = settings.model_copy(update={"suits_int8": suits_int8(old, settings)})
+        taken.append(TOKENIZER)
+        sync_folder(staged)
     files = {name: each for name, each in manifest["files"].items() if name not in _RANKER_GRAPHS}
     files |= {name: checksum(staged / name) for name in taken}
     upgraded = {
@@ -149,7 +156,10 @@ def _suits_meaning_encoder(folder: Path, settings: ModelSettings, packaged: Mode
 
 def _tokenizer_and_shape(folder: Path) -> list[object]:
     encoder = json.loads((folder / BLUEPRINT).read_bytes())["encoder"]
-    return [json.loads((folder / TOKENIZER).read_bytes()), *map(encoder.get, _ENCODER_SHAPE)]
+    return [
+        json.loads(uncut((folder / TOKENIZER).read_text(encoding="utf-8"))),
+        *map(encoder.get, _ENCODER_SHAPE),
+    ]
 
 
 def _matrix(folder: Path, name: str) -> Array:

@@ -1,6 +1,6 @@
 """A text after the encoder, and the interface through which networks are run."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
@@ -31,6 +31,32 @@ It gives a state and the tags' logits for each token.
 """
 
 
+class StateKeeper(Protocol):
+    """Has the states of a batch, as rows."""
+
+    def sums(self, starts: Array, stops: Array) -> Array:
+        """Of each range of rows. None is empty."""
+
+
+HoldingEncoder = Callable[[Mapping[str, Array]], tuple[StateKeeper, Array]]
+"""Takes a graph's inputs, and gives the tags' logits. The states stay on the device."""
+
+
+@dataclass(frozen=True)
+class HeldStates:
+    """Some of a keeper's rows."""
+
+    keeper: StateKeeper
+    start: int
+    count: int
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __deepcopy__(self, _: object) -> "HeldStates":
+        return self
+
+
 @runtime_checkable
 class ServingNetworks(Networks, Protocol):
     @property
@@ -38,6 +64,9 @@ class ServingNetworks(Networks, Protocol):
 
     def packed(self, network: str) -> PackedEncoder | None:
         """What runs in place of that graph, if anything."""
+
+    def holding(self, network: str) -> HoldingEncoder | None:
+        """For a window encoder on a GPU."""
 
 
 def run_checked(networks: Networks, network: str, **inputs: Array) -> Sequence[Array]:
@@ -52,8 +81,8 @@ def checked(network: str, outputs: Sequence[Array]) -> Sequence[Array]:
 
 @dataclass(frozen=True)
 class EncodedWindow:
-    states: Array
-    """Of the tokens that the window owns."""
+    states: Array | HeldStates
+    """Of the tokens that the window owns. In a text of blanks, of the opening token."""
     tags: Array
     topic: Array
     """The mean state of the whole window."""

@@ -33,7 +33,7 @@ def load_model(
     int8: bool | None = None,
     small: bool = False,
 ) -> Model:
-    """`int8` forces the encoder's precision. Left out, a CPU takes int8 wherever that is faster."""
+    """`int8` forces the encoder's precision. Left out, a CPU takes int8 wherever that is faster and safe."""
     # Imported here, because training uses this module's names and runs without ONNX Runtime.
     from nerlink.model.onnx.networks import OnnxNetworks
 
@@ -56,7 +56,8 @@ def load_model(
     )
 
     def version(*names: str) -> str:
-        return version_of(manifest["files"].get(name, "") for name in names)
+        aliases = dict([settings.tokenizer_alias] if settings.tokenizer_alias else [])
+        return version_of(aliases.get(each := manifest["files"].get(name, ""), each) for name in names)
 
     return Model(
         settings,

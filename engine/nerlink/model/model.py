@@ -12,6 +12,7 @@ from nerlink.model.encoded import (
     BATCH_TOKENS,
     PACKED_TOKENS,
     EncodedWindow,
+    HeldStates,
     Networks,
     PackedEncoder,
     ServingNetworks,
@@ -87,11 +88,29 @@ class Model:
             return [each for part in parts for each in self._encode_packed(packed, windows[part])]
         encoded: dict[int, EncodedWindow] = {}
         for batch in batches_by_length([len(window) for window in windows], BATCH_TOKENS[self.device]):
-            inputs = stacked([windows[position] for position in batch])
-            states, tag_logits = self.run(self.reader.window_network, **inputs)
-            for position, own_states, tags in zip(batch, states, softmax(tag_logits), strict=True):
-                encoded[position] = _kept(windows[position], own_states, tags)
+            encoded.update(
+                zip(batch, self._encode_padded([windows[position] for position in batch]), strict=True)
+            )
         return [encoded[position] for position in range(len(windows))]
+
+    def _encode_padded(self, windows: Sequence[Window]) -> list[EncodedWindow]:
+        network, inputs = self.reader.window_network, stacked(windows)
+        if not (isinstance(self.networks, ServingNetworks) and (holding := self.networks.holding(network))):
+            states, tag_logits = self.run(network, **inputs)
+            return list(map(_kept, windows, states, softmax(tag_logits)))
+        keeper, tag_logits = holding(inputs)
+        starts, lengths = np.arange(len(windows)) * tag_logits.shape[1], inputs["mask"].sum(axis=1)
+        topics = keeper.sums(starts, starts + lengths) / lengths[:, None].astype(np.float32)
+        checked(network, [topics, tag_logits])
+        return [
+            EncodedWindow(
+                HeldStates(keeper, start + rows.start, rows.stop - rows.start), tags[window.owned_here], topic
+            )
+            for window, start, tags, topic in zip(
+                windows, starts.tolist(), softmax(tag_logits), topics, strict=True
+            )
+            for rows in [window.pooled_here]
+        ]
 
     def _encode_packed(self, encoder: PackedEncoder, windows: Sequence[Window]) -> list[EncodedWindow]:
         lengths = np.array([len(window) for window in windows])
@@ -108,5 +127,5 @@ class Model:
 
 def _kept(window: Window, states: Array, tags: Array) -> EncodedWindow:
     """From rows that begin with the window's."""
-    owned = window.owned_here
-    return EncodedWindow(states[owned], tags[owned], states[: len(window)].sum(axis=0) / len(window))
+    topic = states[: len(window)].sum(axis=0) / len(window)
+    return EncodedWindow(states[window.pooled_here], tags[window.owned_here], topic)

@@ -7,28 +7,19 @@ from typing import ClassVar
 
 import numpy as np
 
-from nerlink.arrays import Array, expand_ranges, softmax
+from nerlink.arrays import Array, softmax
 from nerlink.entities import Entity
-from nerlink.model.encoded import BATCH_TOKENS, EncodedText, Networks, run_checked
+from nerlink.model.encoded import BATCH_TOKENS, Networks, run_checked
+from nerlink.model.pooling import TokenSpans, pool_spans
 from nerlink.model.settings import ModelSettings
 from nerlink.model.tokens import Tokenizer
 from nerlink.model.windows import (
-    MAX_MENTION_TOKENS,
     Window,
     batches_by_length,
     entity_window,
     marked_window,
     stacked,
 )
-
-
-@dataclass(frozen=True)
-class TokenSpans:
-    """Ranges of one text's tokens."""
-
-    text: EncodedText
-    first: Array
-    stop: Array
 
 
 @dataclass(frozen=True)
@@ -83,7 +74,7 @@ class WindowReader(Reader):
     window_network, reads_spans_from_windows, embeds_cheaply = "mention_encoder", True, True
 
     def read_spans(self, spans: Sequence[TokenSpans], name_tokens: Array) -> tuple[Array, Array]:
-        pooled = np.concatenate([pool_spans(each) for each in spans if len(each.first)])
+        pooled = pool_spans(spans)
         (vectors,) = run_checked(self.networks, "span_encoder", spans=pooled, names=name_tokens)
         if self.settings.classifier == "separate":
             return vectors, self.classify_marked(spans)
@@ -114,18 +105,3 @@ class MarkedReader(Reader):
 
 
 READERS: dict[str, type[Reader]] = {"window": WindowReader, "marked": MarkedReader}
-
-
-def pool_spans(spans: TokenSpans) -> Array:
-    """For each span, the mean state of its tokens and then that of its window."""
-    text, first, lengths = spans.text, spans.first, np.minimum(spans.stop - spans.first, MAX_MENTION_TOKENS)
-    window_starts = np.array([window.owned.start for window in text.windows])
-    owners = window_starts.searchsorted(first, "right") - 1
-    low, high = owners.min(), window_starts.searchsorted((first + lengths).max())
-    topics = np.stack([window.topic for window in text.encoded[low:high]])
-    states = np.concatenate([window.states for window in text.encoded[low:high]])
-    if not len(states):  # spans were given in a text of blanks
-        states = topics
-    _, positions = expand_ranges(first, first + lengths)
-    sums = np.add.reduceat(states[positions - window_starts[low]], lengths.cumsum() - lengths)
-    return np.concatenate([sums / lengths[:, None].astype(np.float32), topics[owners - low]], axis=1)

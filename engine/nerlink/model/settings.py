@@ -61,6 +61,10 @@ class ModelSettings(BaseModel):
     """0 if the model has no meaning encoder."""
     token_table: str = ""
     """The tensor of token embeddings that the meaning encoder reads."""
+    tokenizer_alias: tuple[str, str] | None = None
+    """The checksum of the tokenizer's file, and that of the file it was made from, which versions go by."""
+    suits_int8: bool = True
+    """False if export found that int8 moves the encoder's states too far for it to be the default."""
     finds_mentions: bool = True
     similarity_scale: float = 20.0
     mention_threshold: float = 0.5

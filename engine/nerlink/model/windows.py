@@ -30,6 +30,11 @@ class Window:
     def owned_here(self) -> slice:
         return slice(self.owned.start + self.shift, self.owned.stop + self.shift)
 
+    @property
+    def pooled_here(self) -> slice:
+        """Spans may be given in a text of blanks, and then read its opening token."""
+        return self.owned_here if self.owned.stop > self.owned.start else slice(0, 1)
+
 
 def cut_windows(tokens: Tokens, settings: ModelSettings) -> list[Window]:
     """Evenly sized, overlapping windows over the whole document."""

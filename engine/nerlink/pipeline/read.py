@@ -10,7 +10,7 @@ import numpy as np
 from nerlink.arrays import Array, stacked_tables
 from nerlink.kernels import Struct, lib, run
 from nerlink.model.model import Model
-from nerlink.model.readers import TokenSpans
+from nerlink.model.pooling import TokenSpans
 from nerlink.pipeline.propose import GIVEN, TAGGER, Proposals
 from nerlink.pipeline.texts import Texts
 from nerlink.text.words import Words

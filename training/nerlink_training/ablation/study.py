@@ -17,7 +17,7 @@ from nerlink.formats.documents import Document
 from nerlink.kb.store import EntityTables, KnowledgeBase
 from nerlink.model.encoded import EncodedText
 from nerlink.model.model import Model
-from nerlink.model.readers import TokenSpans
+from nerlink.model.pooling import TokenSpans
 from nerlink.model.settings import RankerColumns
 from nerlink.options import LinkOptions
 from nerlink.pipeline.group import groups_of

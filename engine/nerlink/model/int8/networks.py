@@ -60,6 +60,6 @@ def int8_encoders(
         return Int8Encoder(own, prefix, layout, kernel, threads, is_centred=False).run
 
     encoders = {MEANING_ENCODER: meaning_encoder} if kernel != PORTABLE else {}
-    if int8 or (int8 is None and kernel != PORTABLE):
+    if int8 or (int8 is None and settings.suits_int8 and kernel != PORTABLE):
         encoders["mention_encoder"] = window_encoder
     return encoders

@@ -1,6 +1,7 @@
 """One transformer as a GPU runs it. Given the CPU's provider, the same code runs without a GPU."""
 
 import contextlib
+import functools
 import re
 import sys
 from collections.abc import Mapping, Sequence
@@ -11,6 +12,7 @@ import onnxruntime
 
 from nerlink.arrays import Array
 from nerlink.errors import NerlinkError
+from nerlink.model.onnx.held_batch import HeldBatch, summing_graph
 from nerlink.model.tokens import OPEN_SHAPE
 
 CUDA, CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
@@ -60,7 +62,7 @@ class GpuSession:
         reference: onnxruntime.InferenceSession,
         probe: Mapping[str, Array],
     ) -> None:
-        self._session = session
+        self._session, self._provider = session, session.get_providers()[0]
         inputs = {each.name: probe[each.name] for each in reference.get_inputs()}
         expected = reference.run(None, inputs)
         self._outputs = [
@@ -76,19 +78,37 @@ class GpuSession:
 
     def run(self, _: None, inputs: Mapping[str, Array]) -> Sequence[Array]:
         """With IO binding, the device writes straight into the arrays returned, and the GIL is free."""
+        return self._run(inputs, held=0)[1]
+
+    def run_holding(self, inputs: Mapping[str, Array]) -> tuple[HeldBatch, Array]:
+        """For a window encoder: its states, left where they were computed, and its tags' logits."""
+        binding, (tag_logits,) = self._run(inputs, held=1)
+        return HeldBatch(binding.get_outputs()[0], self._summing), tag_logits
+
+    @functools.cached_property
+    def _summing(self) -> onnxruntime.InferenceSession:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        return open_session(summing_graph(self._outputs[0][2]), self._provider, options)
+
+    def _run(self, inputs: Mapping[str, Array], held: int) -> tuple[onnxruntime.IOBinding, list[Array]]:
+        """The first `held` outputs stay on the device."""
         # A binding holds one call's buffers, so calls that run side by side cannot share it.
         binding = self._session.io_binding()
         contiguous = {name: np.ascontiguousarray(values) for name, values in inputs.items()}
         for name, values in contiguous.items():
             binding.bind_cpu_input(name, values)
+        for name, _, _ in self._outputs[:held]:
+            binding.bind_output(name, "cuda" if self._provider == CUDA else "cpu")
         outputs = []
-        for name, axes, width in self._outputs:
+        for name, axes, width in self._outputs[held:]:
             # A row for each window, or for each token.
             output = np.empty((*inputs["ids"].shape[: axes - 1], width), np.float32)
             binding.bind_output(name, "cpu", 0, np.float32, output.shape, output.ctypes.data)
             outputs.append(output)
         self._session.run_with_iobinding(binding)
-        return outputs
+        binding.synchronize_outputs()  # another session reads them, on a stream of its own
+        return binding, outputs
 
 
 def probe_inputs(vocabulary_size: int) -> dict[str, Array]:

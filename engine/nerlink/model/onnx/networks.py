@@ -13,7 +13,7 @@ import onnxruntime
 from nerlink.arrays import Array
 from nerlink.cores import usable_cores
 from nerlink.errors import InputError, NerlinkError
-from nerlink.model.encoded import PackedEncoder
+from nerlink.model.encoded import HoldingEncoder, PackedEncoder
 from nerlink.model.files import DEFAULT_MODEL, WEIGHTS
 from nerlink.model.model import Model
 from nerlink.model.onnx.gpu_session import CPU, CUDA, GpuSession, open_session, probe_inputs, why_no_cuda
@@ -89,6 +89,10 @@ class OnnxNetworks:
             return None
         with self._opening:
             return self._int8[network]()
+
+    def holding(self, network: str) -> HoldingEncoder | None:
+        session = self._session(network)
+        return session.run_holding if isinstance(session, GpuSession) else None
 
     def run(self, network: str, **inputs: Array) -> Sequence[Array]:
         return self._session(network).run(None, inputs)
