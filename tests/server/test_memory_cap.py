@@ -90,6 +90,9 @@ def http_cases():
     yield "/v1/link", explained(MAX_REQUEST_BYTES // 25), {}, 413
     yield "/v1/link", gzip.compress(widest.ljust(MAX_REQUEST_BYTES), 1), zipped, 200
     yield "/v1/link", gzip.compress(widest.ljust(MAX_REQUEST_BYTES + 1), 1), zipped, 413
+    for count, status in ((1_000, 200), (1_001, 413)):  # with the most tokens that a batch may have
+        documents = [{"text": "." * 2_000, "mentions": []}] * count
+        yield "/v1/link/batch", json.dumps({"documents": documents}).encode(), {}, status
     for size, status in ((limits.MAX_TEXT_CHARS, 200), (limits.MAX_TEXT_CHARS + 1, 413)):
         yield "/nif", nif.write_nif([nif.NifContext("urn:d", "🎉" * size)]).encode(), {}, status
 
