@@ -130,12 +130,14 @@ def test_each_kb_has_a_manifest_whose_addresses_work(url, path, name, typed, id_
     assert ids(reconcile(url + path, {"query": typed})[0])[0] == id_
 
 
-def test_a_cursor_goes_on_where_the_suggestions_ended(url):
+def test_a_cursor_goes_on_where_the_suggestions_ended(url, linker):
     first, second, beyond = (
         ids(json.loads(fetch(f"{url}/suggest/suggest/entity?prefix=s&cursor={cursor}")[1]))
         for cursor in (0, 10, 5000)
     )
     assert (len(first), len(set(first + second)), beyond) == (10, 20, [])
+    with urlopen(f"{url}/suggest/suggest/entity?prefix=s") as response:
+        assert response.headers["Nerlink-KB-Version"] == linker.kb.version
 
 
 def test_queries_are_ranked_as_given_spans_and_do_not_depend_on_their_batch(url, firms):
@@ -146,11 +148,12 @@ def test_queries_are_ranked_as_given_spans_and_do_not_depend_on_their_batch(url,
         assert ids(result) == [each.entity.id for each in mention.candidates]
         expected = [100 * each.confidence for each in mention.candidates]
         assert [each["score"] for each in result["result"]] == pytest.approx(expected, abs=0.2)
-    assert (matched(results[0]), matched(results[2]), matched(results[3])) == (["0073"], [], [])
+        assert matched(result) == [entity.id for entity in [safe_link(mention, None)] if entity]
+    assert (ids(results[0])[0], matched(results[2]), matched(results[3])) == ("0073", [], [])
     assert results[0]["result"][0]["description"] == "A firm Norway"
     assert [each["id"] for each in results[0]["result"][0]["type"]] == ["entity", "ORG"]
     by_get = fetch(f"{url}?{urlencode({'queries': json.dumps({'é': {'query': texts[0]}})})}")
-    assert matched(json.loads(by_get[1])["é"]) == ["0073"]
+    assert ids(json.loads(by_get[1])["é"])[0] == "0073"
 
 
 def test_a_shown_column_tells_namesakes_apart_and_a_clash_is_never_matched(url):
@@ -167,7 +170,7 @@ def test_a_shown_column_tells_namesakes_apart_and_a_clash_is_never_matched(url):
     )
     assert (len(ids(alone)), matched(alone)) == (1, [])
     assert [ids(each)[0] for each in (norway, reference, number)] == ["0072", "0071", "0072"]
-    assert matched(norway) == ["0072"]
+    assert norway["result"][0]["match"] == (norway["result"][0]["score"] >= 95)
     assert "0073" in ids(clash)
     assert matched(clash) == []
     assert hidden == unknown

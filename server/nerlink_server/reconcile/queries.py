@@ -50,8 +50,10 @@ class QueryBatch:
         service, values, context = self._service, dict[str, tuple[str, ...]](), []
         for each in question.properties:
             spellings = each.spellings()
-            context += [texts[0] for texts in spellings]
-            if spellings and service.column(each.pid):
+            # A value that already narrows the KB would, as context, only make the ranker less sure.
+            if not service.column(each.pid):
+                context += [texts[0] for texts in spellings]
+            elif spellings:
                 heading = field_name(each.pid)
                 values[heading] = (*values.get(heading, ()), *(text for texts in spellings for text in texts))
         top_k = min(max(int(question.limit), _LEAST_CANDIDATES), MAX_TOP_K)

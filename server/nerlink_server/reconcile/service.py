@@ -53,7 +53,11 @@ class Service:
             "batchSize": MAX_QUERIES,
             "view": {"url": entity_url + "{{id}}"},
             "preview": {"url": entity_url + "{{id}}", "width": 400, "height": 160},
-            "suggest": {kind: {"service_url": url, "service_path": f"/suggest/{kind}"} for kind in SUGGESTED},
+            # Unless told that there is no flyout, OpenRefine asks for one at a path of its own.
+            "suggest": {
+                kind: {"service_url": url, "service_path": f"/suggest/{kind}", "flyout": False}
+                for kind in SUGGESTED
+            },
             "extend": {"propose_properties": {"service_url": url, "service_path": PROPOSAL_PATH}},
         }
         if needs_token:
