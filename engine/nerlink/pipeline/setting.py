@@ -38,7 +38,7 @@ class Setting:
     @functools.cached_property
     def struct(self) -> Struct:
         model, outside = self.model, self.outside
-        is_narrowed = outside.index is not None and outside.allowed is not None
+        narrowed = None if outside.index is None else outside.allowed
         return Struct(
             "Setting",
             model.settings,
@@ -50,7 +50,7 @@ class Setting:
             has_outside_table=outside.table is not None,
             outside_table=_NO_TABLE if outside.table is None else outside.table,
             allowed=outside.allowed,
-            searched_entities=np.count_nonzero(outside.allowed) if is_narrowed else len(self.kb),
+            searched_entities=len(self.kb) if narrowed is None else np.count_nonzero(narrowed),
             token_weights=model.token_weights,
             variant_count=len(_variant_stems()),
             variant_stems=_variant_stems(),

@@ -13,7 +13,7 @@ from nerlink.kernels import Struct, lib, run
 from nerlink.text.folding import WORD, folded, record_of
 
 # What stands between a word and the one before it.
-TOUCH, HYPHEN, SPACE, PAUSE, BREAK = lib.TOUCH, lib.HYPHEN, lib.SPACE, lib.PAUSE, lib.BREAK
+TOUCH, HYPHEN, SPACE, PAUSE, BREAK = map(int, (lib.TOUCH, lib.HYPHEN, lib.SPACE, lib.PAUSE, lib.BREAK))
 
 _UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"  # Japanese and Chinese, where a name may start at any character
 _GREEK = r"\u0370-\u03ff"
