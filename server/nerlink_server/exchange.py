@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from nerlink.errors import InputError, LimitError
 from nerlink.linker import Job, Linker
@@ -55,13 +55,19 @@ class Exchange(Protocol):
     def answer(self, results: Sequence[Linked | Failure]) -> bytes: ...
 
 
+class Found(NamedTuple):
+    body: bytes
+    options: LinkOptions
+    """Those that it was looked up with, which tell the KBs."""
+
+
 class Lookup(Protocol):
     """A request that has no text to link. It too is pickled to a worker."""
 
     @property
     def body(self) -> bytes: ...
 
-    def answer(self, linker: Linker) -> bytes:
+    def answer(self, linker: Linker) -> Found:
         """Raises InputError."""
 
 

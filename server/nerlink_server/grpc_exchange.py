@@ -16,7 +16,7 @@ from nerlink.errors import InputError
 from nerlink.linker import Linker, LinkerInfo
 from nerlink.options import LinkOptions
 from nerlink_client.v1 import linker_pb2 as pb
-from nerlink_server.exchange import Linked, Query, check_batch_size
+from nerlink_server.exchange import Found, Linked, Query, check_batch_size
 from nerlink_server.failures import Failure
 from nerlink_server.grpc_messages import entity_message, error_message, mention_message, options_of, query_of
 from nerlink_server.lookups import DEFAULT_SEARCH_RESULTS, get_entities
@@ -87,23 +87,23 @@ class GrpcBatchExchange(GrpcExchange):
 class GrpcEntities:
     body: bytes
 
-    def answer(self, linker: Linker) -> bytes:
+    def answer(self, linker: Linker) -> Found:
         request = _parsed(pb.GetEntitiesRequest, self.body)
-        entities, unknown = get_entities(linker, request.ids, options_of(request.options))
-        return pb.GetEntitiesResponse(
-            entities=map(entity_message, entities), unknown_ids=unknown
-        ).SerializeToString()
+        entities, unknown = get_entities(linker, request.ids, options := options_of(request.options))
+        response = pb.GetEntitiesResponse(entities=map(entity_message, entities), unknown_ids=unknown)
+        return Found(response.SerializeToString(), options)
 
 
 @dataclass(frozen=True)
 class GrpcSearch:
     body: bytes
 
-    def answer(self, linker: Linker) -> bytes:
+    def answer(self, linker: Linker) -> Found:
         request = _parsed(pb.SearchEntitiesRequest, self.body)
         limit = request.limit or DEFAULT_SEARCH_RESULTS
-        entities = linker.search_entities(request.prefix, limit, options_of(request.options))
-        return pb.SearchEntitiesResponse(entities=map(entity_message, entities)).SerializeToString()
+        entities = linker.search_entities(request.prefix, limit, options := options_of(request.options))
+        response = pb.SearchEntitiesResponse(entities=map(entity_message, entities))
+        return Found(response.SerializeToString(), options)
 
 
 def _query_or_error(request: bytes, shared: LinkOptions) -> Query | InputError:

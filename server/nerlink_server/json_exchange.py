@@ -12,7 +12,7 @@ from nerlink.linker import Linker
 from nerlink.options import LinkOptions
 from nerlink.results import LinkedEntity
 from nerlink_client.document_form import document_record
-from nerlink_server.exchange import Linked, Query, options_over
+from nerlink_server.exchange import Found, Linked, Query, options_over
 from nerlink_server.failures import Failure
 from nerlink_server.json_requests import (
     Batch,
@@ -99,10 +99,12 @@ class JsonEntities:
     body: bytes
     """The query string."""
 
-    def answer(self, linker: Linker) -> bytes:
+    def answer(self, linker: Linker) -> Found:
         asked = EntitiesParameters.parse(self.body)
-        entities, unknown = get_entities(linker, asked.id, asked.options())
-        return _json({"entities": list(map(_entity_record, entities)), "unknown_ids": unknown})
+        entities, unknown = get_entities(linker, asked.id, options := asked.options())
+        return Found(
+            _json({"entities": list(map(_entity_record, entities)), "unknown_ids": unknown}), options
+        )
 
 
 @dataclass(frozen=True)
@@ -112,10 +114,10 @@ class JsonSearch:
     body: bytes
     """The query string."""
 
-    def answer(self, linker: Linker) -> bytes:
+    def answer(self, linker: Linker) -> Found:
         asked = SearchParameters.parse(self.body)
-        entities = linker.search_entities(asked.q, asked.limit, asked.options())
-        return _json({"entities": list(map(_entity_record, entities))})
+        entities = linker.search_entities(asked.q, asked.limit, options := asked.options())
+        return Found(_json({"entities": list(map(_entity_record, entities))}), options)
 
 
 def error_record(failure: Failure) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import copy
 import threading
 import time
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from nerlink.errors import NerlinkError
 from nerlink.linker import Linker
@@ -113,7 +113,7 @@ class Lane:
 
     def _work(self, linker: Linker, batch: Batch) -> Done:
         if self._kind == "lookup":
-            return Done([_guarded(_look_up, linker, cast("Lookup", each)) for each, _ in batch.requests])
+            return Done([_guarded(_look_up, linker, *request) for request in batch.requests])
         began = time.perf_counter()
         calls = [_guarded(self._prepare, linker, *request) for request in batch.requests]
         prepared = time.perf_counter()
@@ -191,9 +191,12 @@ class Lane:
         return None
 
 
-def _look_up(linker: Linker, lookup: Lookup) -> Answer:
-    check_answer_size(len(body := lookup.answer(linker)))
-    return Answer(body, linker.kb.version)
+def _look_up(linker: Linker, lookup: Lookup, memory: int) -> Answer | Needs:
+    kbs, (body, options) = linker.kbs, lookup.answer(linker)
+    check_answer_size(len(body), "Ask for fewer entities at a time")
+    if len(body) > memory:
+        return Needs(len(body), "lookup")
+    return Answer(body, kbs[next(iter(linker.resolve(options).kbs or kbs))].version)
 
 
 def _guarded(step: Callable[..., _T], *arguments: object) -> _T | Failure:

@@ -21,5 +21,5 @@ def get_entities(
     distinct = list(dict.fromkeys(ids))
     entity_of_id = dict(zip(distinct, linker.get_entities(distinct, options), strict=True))
     entities = [entity for each in ids if (entity := entity_of_id[each])]
-    check_answer_size(sum(map(bytes_of_entity, entities)), "Ask for fewer ids at a time")
+    check_answer_size(sum(map(bytes_of_entity, entities)), "Ask for fewer entities at a time")
     return entities, [each for each in ids if not entity_of_id[each]]

@@ -18,6 +18,8 @@ _COPIES_OF_AN_ANSWER = 5
 _UNCOUNTED_NAMES = 2_000
 # A little more than English prose takes.
 _GUESS_A_BYTE, _LEAST_GUESS, _MOST_GUESS = 600, 32_000, 300_000_000
+USUAL_LOOKUP_BYTES = 256_000
+"""A look-up whose answer turns out larger is made again, once it has the memory."""
 
 
 def guessed_bytes(request_size: int) -> int:

@@ -14,7 +14,7 @@ from nerlink_server.exchange import Exchange, Lookup
 from nerlink_server.failures import ENCODER_DOWN, OVERLOADED, SHUTTING_DOWN, Failure
 from nerlink_server.lane_messages import Answer, LaneKind, Needs
 from nerlink_server.logs import logger
-from nerlink_server.memory_budget import Hold, MemoryBudget, guessed_bytes
+from nerlink_server.memory_budget import USUAL_LOOKUP_BYTES, Hold, MemoryBudget, guessed_bytes
 from nerlink_server.metrics import Metrics
 from nerlink_server.records import Origin, RequestRecord, log_request
 from nerlink_server.settings import ServerSettings
@@ -126,7 +126,7 @@ class Pipeline:
         self, work: Exchange | Lookup, kind: LaneKind, record: RequestRecord, caller: Hashable, hold: Hold
     ) -> Outcome:
         record.begin("queue")
-        memory = getattr(work, "answer_bytes", 0) if kind == "lookup" else guessed_bytes(record.size)
+        memory = USUAL_LOOKUP_BYTES if kind == "lookup" else guessed_bytes(record.size)
         while True:
             await hold.take(memory, caller)
             outcome = await self.batcher.run(work, kind, caller, hold, record)

@@ -2,11 +2,12 @@
 
 import json
 from urllib.parse import urlencode
+from urllib.request import ProxyHandler, build_opener
 
 import grpc
 import pytest
 from google.protobuf.json_format import MessageToDict
-from tests.server.probes import fetch, reason_of, request, scrape
+from tests.server.probes import fetch, is_idle, reason_of, request, scrape
 
 from nerlink import Linker, LinkOptions
 from nerlink.entities import Entity
@@ -137,6 +138,31 @@ def test_entities_are_found_by_id_or_qid_in_order(call, rpc):
     described = expected | {"description": "A haulier of Portugal"}
     assert MessageToDict(response.entities[1], preserving_proto_field_name=True) == described
     assert call("/v1/entities", id="pt", descriptions="true")["entities"] == [described | {"url": None}]
+
+
+def test_a_look_up_names_the_version_of_the_kb_that_it_asked(two_kb_server, two_kbs):
+    for path, name in (("/v1/search?q=L&kbs=world", "world"), ("/v1/entities?id=pt", "firms")):
+        with build_opener(ProxyHandler({})).open(two_kb_server.http_url + path) as response:
+            assert response.headers["Nerlink-KB-Version"] == two_kbs.kbs[name].version
+
+
+def test_a_large_look_up_waits_for_memory_and_a_huge_one_is_refused(linker, tmp_path, connect, wait_until):
+    entity = Entity("long", "Oslo", attributes={"Notes": "x" * 90_000})
+    kb = build_kb(iter([entity]), tmp_path / "kb", linker.model, columns={"show": ["Notes"]})
+    with BackgroundServer(Linker(linker.model, kb), ServerSettings(port=0, http_port=0)) as server:
+        stub, memory = connect(server), server.pipeline.memory
+        pool = memory.pool_for(3_600_000)
+        pool.used += 10**9
+        call = stub.GetEntities.future(pb.GetEntitiesRequest(ids=["long"] * 40))
+        wait_until(lambda: pool.turns_of_caller)
+        pool.used -= 10**9
+        call.cancel()
+        assert len(stub.GetEntities(pb.GetEntitiesRequest(ids=["long"] * 40)).entities) == 40
+        assert (
+            reason_of(stub.GetEntities.future(pb.GetEntitiesRequest(ids=["long"] * 1_000)))
+            == "LIMIT_EXCEEDED"
+        )
+        wait_until(lambda: is_idle(server))
 
 
 def test_search_finds_by_prefix_and_never_by_a_hidden_value(call, rpc):

@@ -12,6 +12,7 @@ from nerlink.limits import MAX_SEARCH_RESULTS
 from nerlink.linker import Linker
 from nerlink.results import LinkedEntity
 from nerlink_server.answer_size import check_answer_size
+from nerlink_server.exchange import Found
 from nerlink_server.reconcile.forms import read_extension
 from nerlink_server.reconcile.service import Record, Service, as_json, entity_record, named
 
@@ -35,7 +36,7 @@ class Suggestions:
     """The prefix."""
     cursor: int
 
-    def answer(self, linker: Linker) -> bytes:
+    def answer(self, linker: Linker) -> Found:
         prefix = self.body.decode()
         if self.kind == "entity":
             limit = min(self.cursor + _SUGGESTIONS, MAX_SEARCH_RESULTS)
@@ -48,7 +49,7 @@ class Suggestions:
             )
             found = [each for each in known if typed in field_name(each["name"])]
             found.sort(key=lambda each: not field_name(each["name"]).startswith(typed))
-        return as_json({"result": found[self.cursor :]})
+        return Found(as_json({"result": found[self.cursor :]}), self.service.options)
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class ColumnValues:
     service: Service
     body: bytes
 
-    def answer(self, linker: Linker) -> bytes:
+    def answer(self, linker: Linker) -> Found:
         asked, service = read_extension(self.body), self.service
         columns = {each.id: service.column(each.id) or "" for each in asked.properties}
         if not all(columns.values()):
@@ -70,9 +71,8 @@ class ColumnValues:
         sizes = (len(key) + len(str(cell)) for row in rows.values() for key, cell in row.items())
         for size in itertools.accumulate(sizes):
             check_answer_size(size, "Ask for fewer ids at a time")
-        return as_json(
-            {"meta": [{"id": each.id, "name": columns[each.id]} for each in asked.properties], "rows": rows}
-        )
+        meta = [{"id": each.id, "name": columns[each.id]} for each in asked.properties]
+        return Found(as_json({"meta": meta, "rows": rows}), service.options)
 
 
 @dataclass(frozen=True)
@@ -81,13 +81,14 @@ class Preview:
     body: bytes
     """The id."""
 
-    def answer(self, linker: Linker) -> bytes:
+    def answer(self, linker: Linker) -> Found:
         (entity,) = linker.get_entities([self.body.decode()], self.service.options)
         title, body = (
             (entity.name, _card(entity)) if entity else ("Not found", "<p>No entity has this id.</p>")
         )
         head = f'<meta charset="utf-8"><title>{escape(title)}</title><style>{_STYLE}</style>'
-        return f"<!doctype html><html><head>{head}</head><body>{body}</body></html>".encode()
+        page = f"<!doctype html><html><head>{head}</head><body>{body}</body></html>"
+        return Found(page.encode(), self.service.options)
 
 
 def _values(entity: LinkedEntity | None, fields: dict[str, str]) -> Record:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Awaitable, Callable
 from functools import partial
-from http import HTTPStatus
 from urllib.parse import quote, unquote
 
 from aiohttp import web
@@ -11,10 +10,8 @@ from aiohttp import web
 from nerlink.errors import InputError
 from nerlink.formats.files import listed
 from nerlink.linker import Linker
-from nerlink_server.exchange import Lookup
 from nerlink_server.failures import Failure, failure_of
 from nerlink_server.http_calls import HttpCalls
-from nerlink_server.json_exchange import CONTENT_TYPE
 from nerlink_server.other_sites import SitePolicy
 from nerlink_server.reconcile.forms import form_field
 from nerlink_server.reconcile.lookups import PREVIEW_POLICY, ColumnValues, Preview, Suggestions
@@ -81,7 +78,7 @@ class Reconciliation:
         if (queries := form_field(form, "queries")) is not None:
             return await self._calls.answer(request, QueryBatch(service, queries))
         if (extend := form_field(form, "extend")) is not None:
-            return await self._look_up(request, service, ColumnValues(service, extend))
+            return await self._calls.look_up(request, ColumnValues(service, extend))
         if request.method == "POST":
             raise InputError(_HOW_TO_ASK)
         is_secure = request.secure or request.headers.get("X-Forwarded-Proto") == "https"
@@ -91,7 +88,7 @@ class Reconciliation:
     async def _suggest(self, kind: str, request: web.Request, service: Service) -> web.Response:
         prefix = request.query.get("prefix", "").encode(errors="replace")
         lookup = Suggestions(service, kind, prefix, _count(request, "cursor") or 0)
-        return await self._look_up(request, service, lookup)
+        return await self._calls.look_up(request, lookup)
 
     async def _preview(self, request: web.Request, service: Service) -> web.Response:
         # OpenRefine leaves an id's & and + as they are, so the id is all that follows.
@@ -99,21 +96,12 @@ class Reconciliation:
         if not query_string.startswith("id="):
             raise InputError("give the entity as ?id=")
         lookup = Preview(service, unquote(query_string.removeprefix("id=")).encode(errors="replace"))
-        return await self._look_up(request, service, lookup, "text/html; charset=utf-8")
+        return await self._calls.look_up(request, lookup, "text/html; charset=utf-8")
 
     async def _propose(self, request: web.Request, service: Service) -> web.Response:
         limit = _count(request, "limit")
         proposal = {"type": request.query.get("type", ""), "properties": service.properties[:limit]}
         return web.json_response(proposal if limit is None else {**proposal, "limit": limit})
-
-    async def _look_up(
-        self, request: web.Request, service: Service, lookup: Lookup, content_type: str = CONTENT_TYPE
-    ) -> web.Response:
-        response = await self._calls.look_up(request, lookup, content_type)
-        # The pipeline names the first KB's version.
-        if response.status == HTTPStatus.OK:
-            response.headers["Nerlink-KB-Version"] = self._linker.kbs[service.kb].version
-        return response
 
 
 def _count(request: web.Request, name: str) -> int | None:
