@@ -77,7 +77,7 @@ class Relay:
     """Stands between nerlink and the store, so that a test can take the store away."""
 
     def __init__(self, port: int) -> None:
-        self.is_open = True
+        self.is_open, self.is_frozen = True, False
         self._port = port
         self.listener = socket.create_server(("127.0.0.1", 0))
         threading.Thread(target=self._accept, daemon=True).start()
@@ -93,7 +93,8 @@ class Relay:
     def _pass_on(self, source: socket.socket, target: socket.socket) -> None:
         with suppress(OSError):
             while (data := source.recv(2**16)) and self.is_open:
-                target.sendall(data)
+                if not self.is_frozen:
+                    target.sendall(data)
         with suppress(OSError):
             target.shutdown(socket.SHUT_RDWR)
         source.close()
@@ -155,7 +156,7 @@ def s3(relay, wait_until) -> s3fs.S3FileSystem:
 
 @pytest.fixture
 def url(s3, relay) -> str:
-    relay.is_open = True
+    relay.is_open, relay.is_frozen = True, False
     return f"s3://bucket/{uuid.uuid4().hex}"
 
 

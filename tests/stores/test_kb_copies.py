@@ -2,7 +2,10 @@
 
 import json
 import shutil
+import threading
 import uuid
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from tests.stores.conftest import KEY, SECRET
@@ -84,6 +87,24 @@ def test_damage_in_the_store_is_refused_and_mended_and_so_is_damage_in_the_copy(
     assert ids_in(mirror.fetch()) == ["1"]
     (folder / "versions" / version / "entities.jsonl").unlink()
     assert ids_in(mirror.fetch()) == ["1"]
+
+
+def test_a_frozen_store_is_given_up_on(url, relay, monkeypatch):
+    monkeypatch.setattr("nerlink.storage.urls._PATIENCE_SECONDS", 0.1)
+    relay.is_frozen = True
+    with pytest.raises(StoreError, match="did not answer in time"):
+        KbMirror(Url(url)).fetch()
+
+
+def test_a_plain_web_server_is_a_store_to_read_from(kbs):
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=kbs[2])) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            assert ids_in(KbMirror(Url(f"http://127.0.0.1:{server.server_port}/?signature=1")).fetch()) == [
+                "2"
+            ]
+        finally:
+            server.shutdown()
 
 
 def test_other_files_in_a_store_are_left_alone(kbs, url, s3):

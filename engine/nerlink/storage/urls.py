@@ -20,6 +20,7 @@ _USER = re.compile(r"(?<=://)(?:[^/:@]*:.*|[^/]*)(?=@)", re.DOTALL)
 _QUERY = re.compile(r"\?.*", re.DOTALL)
 _BLOCK_BYTES = 8 * 2**20
 _TRANSFERS = 8
+_PATIENCE_SECONDS = 20
 
 _T = TypeVar("_T")
 _R = TypeVar("_R")
@@ -78,8 +79,10 @@ class Url:
         return {}
 
     def read_bytes(self) -> bytes:
+        """For a small file. A library's own retries would wait minutes for a store that has frozen."""
         with self._reached() as (store, path):
-            return bytes(store.cat_file(path))
+            patience = {"timeout": _PATIENCE_SECONDS} if store.async_impl else {}
+            return bytes(store.cat_file(path, **patience))
 
     def open(self, mode: Literal["rb"] = "rb") -> io.BufferedReader:
         with self._reached() as (store, path):
@@ -137,6 +140,8 @@ class Url:
         except FileNotFoundError as error:
             cause = "no such bucket" if "bucket does not exist" in str(error) else os.strerror(errno.ENOENT)
             raise FileNotFoundError(errno.ENOENT, cause, str(self)) from None
+        except TimeoutError:
+            raise StoreError(f"{self}: the store did not answer in time") from None
         except ImportError as error:
             raise StoreError(f"{self}: {error}; nerlink's extra [s3] has fsspec and s3fs") from None
         except Exception as error:
