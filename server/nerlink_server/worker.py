@@ -83,6 +83,7 @@ class Worker:
         self.process: subprocess.Popen[bytes] | None = None
         self.is_ready = False
         self.ended = asyncio.Event()
+        self._sockets: list[socket.socket] = []
         self._threads: list[threading.Thread] = []
 
     async def start(
@@ -96,6 +97,7 @@ class Worker:
         lanes = []
         for kind in kinds:
             ours, theirs = socket.socketpair()
+            self._sockets.append(ours)
             lanes.append((kind, theirs))
             lane = LaneEnd(self, kind, on_message)
             await loop.connect_accepted_socket(lambda lane=lane: lane, ours)  # type: ignore[misc]
@@ -119,9 +121,10 @@ class Worker:
     def stop(self) -> None:
         """A thread ends at its next checkpoint. A process has nothing to save, and is killed."""
         self.is_ready = False
+        for ours in self._sockets:
+            with suppress(OSError):  # at once, while a transport closes only at the loop's next turn
+                ours.shutdown(socket.SHUT_RDWR)
         for lane in self.lanes:
-            with suppress(OSError):
-                lane.transport.get_extra_info("socket").shutdown(socket.SHUT_RDWR)
             lane.transport.abort()
         if self.process:
             self.process.kill()
