@@ -22,7 +22,7 @@ def test_a_real_server_is_driven_and_its_answers_are_counted(tmp_path, capsys, l
         assert 3 * run["mentions_per_second"] / run["documents_per_second"] == pytest.approx(mentions)
     for run in (speed, closed, fixed):
         assert list(run["latency_milliseconds"]) == ["p50", "p95", "p99"]
-        assert list(run["stage_milliseconds"]) == ["admit", "prepare", "queue", "encode", "finish"]
+        assert list(run["stage_milliseconds"]) == ["admit", "queue", "prepare", "encode", "finish"]
 
 
 def test_a_server_that_cannot_start_gives_its_reason(tmp_path, capfd):

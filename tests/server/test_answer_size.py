@@ -59,6 +59,7 @@ def test_large_attributes_count(start, tiny, connect, monkeypatch):
     assert reason_of(stub.LinkText.future(repeated("Paris", 700))) == "LIMIT_EXCEEDED"
     assert tiny.encoded == 0
     assert stub.LinkText(repeated("Paris", 7)).mentions[6].entity.attributes == NOTES
+    assert stub.GetEntities(pb.GetEntitiesRequest(ids=["Paris"])).entities[0].attributes == NOTES
 
 
 def test_one_large_entity_named_often_is_refused_before_it_is_written(start, tiny, connect, monkeypatch):

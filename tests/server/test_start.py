@@ -86,7 +86,7 @@ def test_variables_set_the_model_and_the_options_and_flags_outrank_them(served, 
     monkeypatch.setattr("nerlink_server.machine.usable_memory", lambda: 2 * 2**30)
     assert main(["serve", "--min-confidence=0"]) == 0
     ((folders, choices),), ((linker, settings),) = loads, served
-    assert (folders, choices["device"], choices["threads"]) == ((None, Path("kb")), "cpu", 3)
+    assert (folders, choices["device"], choices["threads"]) == ((None, {"": "kb"}), "cpu", 3)
     options = linker.defaults
     assert (options.top_k, options.min_confidence, options.class_filter) == (3, 0, True)
     assert (options.classes, linker.info.candidate_sets) == (("PER", "ORG"), ("a", "b"))
