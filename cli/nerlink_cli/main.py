@@ -1,6 +1,8 @@
 """Parses the command line, and turns failures into messages."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -24,6 +26,7 @@ _MODULES = (
     "check_gpu",
     "migrate",
 )
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _EXTRA_OF_MODULE = {
     **dict.fromkeys(("torch", "transformers", "onnx", "yaml"), "train"),
     **dict.fromkeys(("jinja2", "matplotlib", "nltk"), "evaluate"),
@@ -52,6 +55,10 @@ def build_parser(modules: Sequence[str] = _MODULES) -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None and "link" in sys.argv[1:2]:
+        # The collector would go through all that is imported many times, and once more at the end.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
     argv = sys.argv[1:] if argv is None else argv
     # `link` must start at once, and the other commands' imports take a tenth of a second.
     parser = build_parser(["link"] if "link" in argv[:1] else _MODULES)

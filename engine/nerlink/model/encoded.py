@@ -69,6 +69,10 @@ class ServingNetworks(Networks, Protocol):
         """For a window encoder on a GPU."""
 
 
+def packed_encoder(networks: Networks, network: str) -> PackedEncoder | None:
+    return networks.packed(network) if isinstance(networks, ServingNetworks) else None
+
+
 def run_checked(networks: Networks, network: str, **inputs: Array) -> Sequence[Array]:
     return checked(network, networks.run(network, **inputs))
 

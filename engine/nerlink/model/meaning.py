@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nerlink.arrays import Array, bounds_of, padded
+from nerlink.kernels import run
 from nerlink.model.encoded import BATCH_TOKENS, PACKED_TOKENS, Networks, PackedEncoder, checked, run_checked
 from nerlink.model.settings import MEANING_ENCODER, ModelSettings
 from nerlink.model.tokens import Tokenizer
@@ -47,14 +48,13 @@ class MeaningEncoder:
         return vectors[order]
 
     def _read_packed(self, encoder: PackedEncoder, rows: list[list[int]]) -> Array:
-        lengths, parts = [len(row) for row in rows], []
+        lengths = [len(row) for row in rows]
+        sums = np.zeros((len(rows), self.settings.meaning_dim), np.float32)
         for part in runs_within(lengths, PACKED_TOKENS):
             ids, own = np.fromiter(itertools.chain(*rows[part]), np.int64), np.array(lengths[part])
             states, _ = checked(MEANING_ENCODER, encoder(self.token_table(ids), own))
-            parts += [
-                states[start:stop].sum(axis=0) for start, stop in itertools.pairwise(bounds_of(own).tolist())
-            ]
-        sums = np.stack(parts)
+            bounds = bounds_of(own)
+            run("sum_rows", states, states.shape[1], len(own), bounds[:-1], bounds[1:], sums[part])
         return np.asarray(sums / np.linalg.norm(sums, axis=1, keepdims=True))
 
     def _read_padded(self, rows: list[list[int]]) -> Array:

@@ -17,6 +17,7 @@ from nerlink.model.encoded import (
     PackedEncoder,
     ServingNetworks,
     checked,
+    packed_encoder,
     run_checked,
 )
 from nerlink.model.meaning import MeaningEncoder, TokenTable
@@ -54,10 +55,7 @@ class Model:
 
     @functools.cached_property
     def _packed_encoder(self) -> PackedEncoder | None:
-        return self._packed(self.reader.window_network)
-
-    def _packed(self, network: str) -> PackedEncoder | None:
-        return self.networks.packed(network) if isinstance(self.networks, ServingNetworks) else None
+        return packed_encoder(self.networks, self.reader.window_network)
 
     @functools.cached_property
     def reader(self) -> Reader:
@@ -70,7 +68,7 @@ class Model:
             self.tokenizer,
             self.networks,
             self.token_table,
-            lambda: self._packed(MEANING_ENCODER),
+            functools.partial(packed_encoder, self.networks, MEANING_ENCODER),
         )
 
     def run(self, network: str, **inputs: Array) -> Sequence[Array]:

@@ -27,6 +27,8 @@ def pool_spans(spans: Sequence[TokenSpans]) -> Array:
     windows, first, stop = _end_to_end([each for each in spans if len(each.first)])
     stop = np.minimum(stop, first + MAX_MENTION_TOKENS)
     bounds = bounds_of([len(window.states) for window in windows])
+    if first.min() < 0 or stop.max() > bounds[-1]:
+        raise IndexError("a span lies outside its text's encoded windows")
     if isinstance(windows[0].states, HeldStates):
         sums = _held_sums(windows, bounds, first, stop)
     else:

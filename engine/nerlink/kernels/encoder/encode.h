@@ -15,7 +15,9 @@ typedef struct {
 
 INLINE void round_groups(const Pass *pass, const Floats *values, int width, int groups) {
     for (int g = 0; g < groups; g++)
-        round_group(values + g * width, width, pass->model->is_centred, rounded_at(pass->rounded, width, g));
+        round_group(
+            values + g * width, width, !pass->model->copies_graph, rounded_at(pass->rounded, width, g)
+        );
 }
 
 INLINE void normalize_groups(const Pass *pass, Floats *states, int groups, const Norm *norm) {
@@ -32,8 +34,9 @@ INLINE void add_product(
 }
 
 INLINE void fill_hidden(const Pass *pass, const Matrix *widen, const Floats *states, int groups) {
+    const Ending ending = pass->model->copies_graph ? STORE_GELU : STORE_ROUGH_GELU;
     round_groups(pass, states, pass->width, groups);
-    project(widen, 0, widen->rows, pass->rounded, groups, (Output){pass->hidden, 1, widen->rows, STORE_GELU});
+    project(widen, 0, widen->rows, pass->rounded, groups, (Output){pass->hidden, 1, widen->rows, ending});
 }
 
 TARGET static void run_layer(const Pass *pass, const Layer *layer) {

@@ -18,8 +18,8 @@ typedef struct {
 
 typedef struct {
     int32_t layer_count, heads, tag_count;
-    int32_t
-        is_centred; /* whether a token's codes span its least to its greatest value, and not ± its largest */
+    /* Whether to round as the meaning encoder's ONNX graph does, with codes around 0 and an exact GELU. */
+    int32_t copies_graph;
     float epsilon;
     Norm first;
     const Layer *layers;

@@ -42,6 +42,14 @@ INLINE Floats gelu(Floats x) {
     return multiply_add(-size, power_of_two(polynomial(size, terms, 7), 0), larger(splat(0), x));
 }
 
+/* The same within 4e-4, far less than the rounding that follows, in half the steps. The terms fit the fourth
+ * root of Φ(-x). */
+INLINE Floats rough_gelu(Floats x) {
+    static const float terms[] = {0.0123109233f, -0.0521978659f, -0.171959772f, 0.84271237f};
+    Floats size = smaller(splat(4.0f), size_of(x)), root = polynomial(size, terms, 4), square = root * root;
+    return multiply_add(-size, square * square, larger(splat(0), x));
+}
+
 TARGET static void normalize(Floats *group, int width, const Norm *norm, float epsilon) {
     Floats sums[4] = {0}, squares[4] = {0};
     for (int c = 0; c < width; c += 4)
@@ -77,7 +85,7 @@ TARGET static void round_group(const Floats *group, int width, int is_centred, R
     }
 }
 
-typedef enum { STORE, STORE_GELU, ADD } Ending;
+typedef enum { STORE, STORE_GELU, STORE_ROUGH_GELU, ADD } Ending;
 
 /* Where a product goes: its row r of group g is at [r * row_step + g * group_step]. */
 typedef struct {
@@ -121,6 +129,8 @@ TARGET static void project(
                 }
                 if (out.ending == STORE_GELU)
                     EACH (r, ROWS) values[r] = gelu(values[r]);
+                if (out.ending == STORE_ROUGH_GELU)
+                    EACH (r, ROWS) values[r] = rough_gelu(values[r]);
                 if (out.ending == ADD)
                     EACH (r, ROWS) values[r] += places[r * out.row_step];
                 EACH (r, ROWS) places[r * out.row_step] = values[r];

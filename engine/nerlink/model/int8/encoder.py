@@ -31,7 +31,7 @@ class Int8Encoder:
         kernel: str,
         threads: int | None,
         *,
-        is_centred: bool = True,
+        copies_graph: bool = False,
         tagger: str = "",
         exit_: str = "",
     ) -> None:
@@ -70,7 +70,7 @@ class Int8Encoder:
             layer_count=len(self._layers),
             heads=layout.heads,
             tag_count=self._tag_count,
-            is_centred=is_centred,
+            copies_graph=copies_graph,
             epsilon=layout.epsilon,
             first=self._norm(f"{prefix}.embeddings.LayerNorm", width),
             layers=np.concatenate(

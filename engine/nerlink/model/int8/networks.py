@@ -55,9 +55,9 @@ def int8_encoders(
         return lambda ids, shapes, lengths: encoder.run(of_tokens(ids) + of_shapes[shapes], lengths)
 
     def meaning_encoder() -> PackedEncoder:
-        # It rounds as its ONNX graph does, so that a KB's vectors hardly depend on which of them ran.
+        # So that a KB's vectors hardly depend on whether this or the ONNX graph made them.
         own, prefix = Weights(folder / MEANING_WEIGHTS), f"graphs.{MEANING_ENCODER}.pretrained"
-        return Int8Encoder(own, prefix, layout, kernel, threads, is_centred=False).run
+        return Int8Encoder(own, prefix, layout, kernel, threads, copies_graph=True).run
 
     encoders = {MEANING_ENCODER: meaning_encoder} if kernel != PORTABLE else {}
     if int8 or (int8 is None and settings.suits_int8 and kernel != PORTABLE):
