@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 from unittest import mock
 
 import numpy as np
@@ -22,6 +23,12 @@ def folder(world, tmp_path_factory):
     return folder
 
 
+@pytest.fixture(params=["kernel", "graph"])
+def encoder(request, folder):
+    encoder = load_model(folder).meaning_encoder
+    return encoder if request.param == "kernel" else replace(encoder, open_packed=lambda: None)
+
+
 def test_every_product_with_a_weight_is_computed_in_integers(folder):
     graph = onnx.load(folder / "meaning_encoder.onnx", load_external_data=False).graph
     operators = [node.op_type for node in graph.node]
@@ -29,15 +36,14 @@ def test_every_product_with_a_weight_is_computed_in_integers(folder):
     assert (operators.count("MatMulIntegerToFloat"), operators.count("MatMul")) == (6, 2)
 
 
-def test_the_vectors_are_close_to_those_of_the_checkpoint(world, folder):
+def test_the_vectors_are_close_to_those_of_the_checkpoint(world, encoder):
     expected = Checkpoint.load(world.run).model().meaning_encoder.embed(TEXTS)
-    found = load_model(folder).meaning_encoder.embed(TEXTS)
+    found = encoder.embed(TEXTS)
     assert np.vecdot(expected, found).min() > 0.999
     assert (expected @ found.T).min() < 0.99
 
 
-def test_a_vector_does_not_depend_on_its_batch(folder):
-    encoder = load_model(folder).meaning_encoder
+def test_a_vector_does_not_depend_on_its_batch(encoder):
     alone = np.concatenate([encoder.embed([text]) for text in TEXTS])
     assert np.allclose(encoder.embed(TEXTS), alone, rtol=0, atol=1e-6)
     assert np.allclose(encoder.embed(TEXTS[::-3]), alone[::-3], rtol=0, atol=1e-6)
