@@ -1,5 +1,6 @@
 """Tells ordinary English words from names, acronyms and typos."""
 
+import itertools
 import re
 from functools import cache
 from pathlib import Path
@@ -50,7 +51,8 @@ _ROMAN = {"ii": "2", "iii": "3", "iv": "4", "vii": "7", "viii": "8"}
 @cache
 def _words() -> frozenset[str]:
     lines = WORDS_FILE.read_text(encoding="utf-8").splitlines()
-    return FUNCTION_WORDS | _OTHER_WORDS | {line for line in lines if not line.startswith("#")}
+    words = itertools.dropwhile(lambda line: line.startswith("#"), lines)
+    return FUNCTION_WORDS.union(_OTHER_WORDS, words)
 
 
 def is_ordinary(word: str) -> bool:
