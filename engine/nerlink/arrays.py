@@ -1,6 +1,7 @@
 """Small NumPy helpers."""
 
 import dataclasses
+import itertools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -47,6 +48,8 @@ def softmax(logits: Array) -> Array:
 
 def bounds_of(lengths: Sequence[int] | Array) -> Array:
     """Where each of some consecutive runs starts, and then where the last ends."""
+    if isinstance(lengths, list):  # most are short, and NumPy is slow to begin
+        return np.array([0, *itertools.accumulate(lengths)], np.int64)
     bounds = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=bounds[1:])
     return bounds

@@ -1,7 +1,7 @@
 """What a caller can choose for one text."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, get_args
 
 from nerlink.errors import InputError, LimitError
@@ -82,8 +82,8 @@ class LinkOptions:
 
     def over(self, defaults: "LinkOptions") -> "LinkOptions":
         """These options, with `defaults` filling the fields that are None."""
-        chosen = {each.name: getattr(self, each.name) for each in fields(self)}
-        return replace(defaults, **{name: value for name, value in chosen.items() if value is not None})
+        chosen = {name: value for name, value in vars(self).items() if value is not None}
+        return replace(defaults, **chosen) if chosen else defaults
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,8 +8,9 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from nerlink.arrays import Array, ranks_in_groups, taken
+from nerlink.arrays import Array, ranks_in_groups
 from nerlink.entities import read_entities
+from nerlink.kernels import Struct
 from nerlink.starter import STARTER_ENTITIES, current_archive
 from nerlink.storage.postings import Postings
 from nerlink.text.names import keys_of, split_qualifier
@@ -21,7 +22,7 @@ _PREFIXES = ("famous.names", "famous.entities")
 
 @dataclass(frozen=True)
 class Famous:
-    """Arrays by name. Where a name is not famous, they hold 0 or "", and key 1, which matches nothing."""
+    """Arrays by entity. A last row stands for none, and holds 0 or "", and key 1, which matches nothing."""
 
     popularity: Array
     """From 0.1 to 1."""
@@ -33,16 +34,15 @@ class Famous:
     has_qualifier: Array
 
 
-def famous_under(core_keys: Array) -> Famous:
-    """The most popular entity that each key names."""
-    table, entities = _starter()
-    owners, found, _ = table.find(core_keys, 1)
-    rows = np.full(len(core_keys), -1)
-    rows[owners] = found
-    return taken(entities, rows)
-
-
 @functools.cache
+def famous_for_kernels(class_names: tuple[str, ...]) -> tuple[Struct, Struct, int]:
+    """The table of their names, their arrays, and the row that stands for none."""
+    table, entities = _starter()
+    numbers = {name: number for number, name in enumerate(class_names)}
+    classes = [numbers.get(name, -1) for name in entities.classes.tolist()]
+    return Struct("Postings", table), Struct("Famous", entities, classes=classes), len(classes) - 1
+
+
 def _starter() -> tuple[Postings, Famous]:
     if not (archive := current_archive()):
         return _computed()

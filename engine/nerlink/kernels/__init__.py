@@ -1,7 +1,7 @@
 """The pipeline's loops and the int8 encoder, in C, and the way to call them. Each has an `interface.h`."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,24 +18,23 @@ _DTYPES = {
     "float": np.dtype(np.float32),
     **{f"{kind}{bits}_t": np.dtype(f"{kind}{bits}") for kind in ("int", "uint") for bits in (8, 16, 32, 64)},
 }
-_Convert = Callable[[Any, list[Any]], Any]
-"""Makes a C value, and adds what must live as long as that to the list."""
+_Plan = list[tuple[str, Any, Any, Any]]
+"""For each field or argument: its name, and either its array's C type and dtype, or its struct's plan."""
 
 
 class Struct:
     """A C struct, filled from `fields` and then from `source`'s attributes. It keeps its arrays alive."""
 
     def __init__(self, kind: str, source: object = None, **fields: object) -> None:
-        pointer, converters = _layout(kind)
+        pointer, plan = _layout(kind)
         self._alive: list[Any] = []
-        self.pointer = ffi.new(pointer, _filled(converters, source, fields, self._alive))
+        self.pointer = ffi.new(pointer, _converted(plan, _fields_of(plan, source, fields), self._alive))
 
 
 def run(function: str, *arguments: object) -> Any:
     """Without the GIL. An input array may have any type; one that is written must have the declared one."""
-    call, converters = _signature(function)
-    alive: list[Any] = []
-    return call(*[convert(each, alive) for convert, each in zip(converters, arguments, strict=True)])
+    call, plan = _signature(function)
+    return call(*_converted(plan, arguments, []))
 
 
 @functools.cache
@@ -53,53 +52,44 @@ def column_names(kind: str) -> tuple[str, ...]:
 
 
 @functools.cache
-def _layout(kind: str) -> tuple[Any, dict[str, _Convert]]:
-    return ffi.typeof(f"{kind} *"), _field_converters(ffi.typeof(kind))
+def _layout(kind: str) -> tuple[Any, _Plan]:
+    return ffi.typeof(f"{kind} *"), _step("", ffi.typeof(kind))[-1]
 
 
 @functools.cache
-def _signature(function: str) -> tuple[Any, list[_Convert]]:
+def _signature(function: str) -> tuple[Any, _Plan]:
     call = getattr(lib, function)
-    return call, [_converter(each) for each in ffi.typeof(call).args]
+    return call, [_step("", each) for each in ffi.typeof(call).args]
 
 
-def _field_converters(ctype: Any) -> dict[str, _Convert]:
-    return {name: _converter(field.type) for name, field in ctype.fields}
+def _step(name: str, ctype: Any) -> tuple[str, Any, Any, Any]:
+    if ctype.kind == "struct":
+        return name, None, None, [_step(inner, field.type) for inner, field in ctype.fields]
+    if ctype.kind != "pointer":
+        return name, None, None, None
+    # Records, such as words and rows of columns, have no dtype here, and pass as they are.
+    array = ffi.typeof("char[]" if ctype.item.kind == "void" else f"{ffi.getctype(ctype.item)}[]")
+    return name, array, _DTYPES.get(ctype.item.cname), None
 
 
-def _filled(converters: dict[str, _Convert], source: Any, fields: dict[str, Any], alive: list[Any]) -> Any:
+def _fields_of(plan: _Plan, source: Any, given: Mapping[str, object]) -> list[Any]:
     return [
-        convert(
-            fields[name] if name in fields else len(source) if name == "count" else getattr(source, name),
-            alive,
-        )
-        for name, convert in converters.items()
+        given[name] if name in given else len(source) if name == "count" else getattr(source, name)
+        for name, _, _, _ in plan
     ]
 
 
-def _converter(ctype: Any) -> _Convert:
-    if ctype.kind == "struct":
-        converters = _field_converters(ctype)
-
-        def to_struct(value: Any, alive: list[Any]) -> Any:
-            if not isinstance(value, Struct):
-                return _filled(converters, value, {}, alive)
+def _converted(plan: _Plan, values: Sequence[Any], alive: list[Any]) -> list[Any]:
+    """`alive` gains what must live as long as the C values."""
+    converted = []
+    for (_, array, dtype, inner), value in zip(plan, values, strict=True):
+        if type(value) is Struct:
             alive.append(value)
-            return value.pointer[0]
-
-        return to_struct
-    if ctype.kind != "pointer":
-        return lambda value, _: value
-    # Records, such as words and rows of columns, are laid out as their structs and pass as they are.
-    dtype = _DTYPES.get(ctype.item.cname)
-
-    def to_pointer(value: Any, alive: list[Any]) -> Any:
-        if value is None:
-            return ffi.NULL
-        if isinstance(value, Struct):
-            return value.pointer
-        alive.append(pointer := ffi.from_buffer(target, np.ascontiguousarray(value, dtype)))
-        return pointer
-
-    target = ffi.typeof("char[]" if ctype.item.kind == "void" else f"{ffi.getctype(ctype.item)}[]")
-    return to_pointer
+            value = value.pointer[0] if inner else value.pointer
+        elif array is not None:
+            value = ffi.NULL if value is None else ffi.from_buffer(array, np.ascontiguousarray(value, dtype))
+        elif inner:
+            value = _converted(inner, _fields_of(inner, value, {}), alive)
+        converted.append(value)
+    alive.append(converted)
+    return converted

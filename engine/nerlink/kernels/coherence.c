@@ -171,15 +171,6 @@ static void tie(const Passage *passage, i64 mention, i64 row, Ties *ties) {
     tie_by_words(passage, mention, row, ties);
 }
 
-static float class_likeness(const Passage *passage, i64 one, i64 other) {
-    i64 count = passage->setting->kb.class_count;
-    const float *probabilities = passage->mentions->class_probabilities;
-    float sum = 0;
-    for (i64 at = 0; at < count; at++)
-        sum += probabilities[one * count + at] * probabilities[other * count + at];
-    return sum;
-}
-
 /* Also fills the columns that all of the mention's candidates share. */
 static void hear_others(const Passage *passage, i64 mention, Votes *votes, ContextColumns *columns) {
     const Mentions *mentions = passage->mentions;
@@ -204,7 +195,7 @@ static void hear_others(const Passage *passage, i64 mention, Votes *votes, Conte
             heard.all = 1 / (passage->repeats[its] + 1); /* a repeated name has one vote in all */
             heard.near = expf(-fabsf(passage->numbers[own] - passage->numbers[its]) / 2);
             if (is_name(mentions->found_by[other])) {
-                float likeness = class_likeness(passage, mention, other);
+                float likeness = class_likeness(mentions, passage->setting->kb.class_count, mention, other);
                 other_names++;
                 alike += likeness;
                 shared->others_nil += passage->nil[other];
@@ -273,7 +264,14 @@ static void describe_shortlist(
     BELOW_BEST(columns, count, document.mean.descriptions, document.mean_descriptions_gap, 2);
 }
 
-/* The `first` columns are left to Python. Also records the first answers, for the later passages. */
+void describe_verdicts(const Shortlist *shortlist, const float *nil, ContextColumns *columns) {
+    for (i64 pair = 0; pair < shortlist->count; pair++) {
+        float own = shortlist->probabilities[pair], none = nil[shortlist->owners[pair]];
+        columns[pair].first = (Verdict){own, none, logf(own + 1e-5f) / 5, logf(none + 1e-5f) / 5};
+    }
+}
+
+/* Also records the first answers, for the later passages. */
 void describe_coherence(
     const Setting *setting, const Mentions *mentions, const u64 *core_keys, i64 first_mention,
     const Shortlist *shortlist, const float *nil, FirstAnswers *answers, ContextColumns *columns
@@ -311,4 +309,5 @@ void describe_coherence(
         }
         forget_tokens(passage);
     }
+    describe_verdicts(shortlist, nil, columns);
 }

@@ -158,6 +158,14 @@ static inline bool is_allowed(const Setting *setting, i64 row) {
 /* Those that are answered even with no entity, and make up a text's context. */
 static inline bool is_name(i64 found_by) { return found_by & (GIVEN | TAGGER); }
 
+static inline float class_likeness(const Mentions *mentions, i64 class_count, i64 one, i64 other) {
+    const float *probabilities = mentions->class_probabilities;
+    float sum = 0;
+    for (i64 at = 0; at < class_count; at++)
+        sum += probabilities[one * class_count + at] * probabilities[other * class_count + at];
+    return sum;
+}
+
 /* Tables of marks have a slot for each token or stem. Whoever sets a mark clears it again. */
 enum { SLOTS = 1 << 18, AROUND_PASSAGE = 400 };
 static inline u32 token_slot(i64 id) { return id & (SLOTS - 1); }

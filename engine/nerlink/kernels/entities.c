@@ -2,7 +2,8 @@
 #include "common.h"
 
 /* With MAX_VECTOR_DIM, no sum can overflow. */
-enum { LARGEST_CODE = 8191, FETCHED_AHEAD = 8 };
+enum { LARGEST_CODE = 8191, FETCHED_AHEAD = 8, COMPARED_SCANS = 128 };
+static const float SAME_QUERY = 0.96f;
 
 void read_query(Query *query, const float *vector, i64 dim) {
     float largest = 1e-20f;
@@ -35,6 +36,29 @@ void multiply_vectors(
         products[2 * pair] = product(&query, &setting->kb.vectors, dim, rows[pair], 0, split);
         products[2 * pair + 1] = product(&query, &setting->kb.vectors, dim, rows[pair], split, dim);
     }
+}
+
+static bool are_alike(const float *one, const float *other, i64 dim) {
+    float product = 0, ours = 0, theirs = 0;
+    for (i64 at = 0; at < dim; at++) {
+        product += one[at] * other[at];
+        ours += one[at] * one[at];
+        theirs += other[at] * other[at];
+    }
+    return product > SAME_QUERY * sqrtf(ours * theirs);
+}
+
+/* A query shares the scan of the first one like it, among the last few scans of its group. */
+i64 group_queries(i64 count, i64 dim, const float *queries, const i64 *groups, i64 *scanned, i64 *scan_of) {
+    i64 scans = 0;
+    for (i64 query = 0, first = 0; query < count; query++) {
+        if (query && groups[query] != groups[query - 1]) first = scans;
+        i64 scan = MAX(first, scans - COMPARED_SCANS);
+        while (scan < scans && !are_alike(queries + query * dim, queries + scanned[scan] * dim, dim)) scan++;
+        if (scan == scans) scanned[scans++] = query;
+        scan_of[query] = scan;
+    }
+    return scans;
 }
 
 /* Each query's best hits by the stored vectors. Both kinds of list are filled out with -1. */

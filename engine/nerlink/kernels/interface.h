@@ -55,6 +55,13 @@ void mark_content(const Word *words, i64 count, _Bool *is_content);
 void stem_terms(TermKind kind, i64 count, const u32 *stems, u32 *terms);
 i64 list_terms(const Words *words, i64 text_count, TermKind kind, i64 *owners, u32 *terms);
 
+/* ---- Tokens ---- */
+
+/* A character's kind: how many words it makes of "a?a", and two bits above that. */
+enum { JOINS = 1, SEPARATES = 2, STANDS_ALONE = 3, IS_SPACE = 4, IS_UPPER = 8 };
+
+void shape_tokens(const u8 *kinds, i64 length, i64 count, i64 *starts, const i64 *ends, i64 *shapes, _Bool *begins_word);
+
 /* ---- The knowledge base ---- */
 
 enum { OWN, BASE, ALIAS, ITEM_NUMBER, GLOSS };
@@ -113,6 +120,8 @@ typedef struct {
     const u8 *class_kinds, *class_nouns;
 } Kb;
 
+void find_first_rows(const Postings *table, i64 count, const u64 *keys, i64 none, i64 *rows);
+i64 group_queries(i64 count, i64 dim, const float *queries, const i64 *groups, i64 *scanned, i64 *scan_of);
 void rescore(
     const Vectors *vectors, i64 dim, i64 count, const float *queries, i64 hit_count, const i64 *hits,
     i64 kept_count, i64 *kept
@@ -150,23 +159,31 @@ enum { PASSAGE_MENTIONS = 96 };
 
 typedef struct {
     i64 count;
-    const i64 *starts, *ends, *found_by, *documents, *passages;
+    const i64 *starts, *ends, *found_by, *documents;
+    i64 *passages;
     const i64 *token_first, *token_stop, *word_first, *word_stop, *name_tokens;
     const float *vectors, *class_probabilities;
-    const i64 *fuller, *fuller_kinds;
-    const u64 *fuller_keys, *fuller_core_keys;
-    const float *fuller_class_fit;
+    i64 *fuller, *fuller_kinds;
+    u64 *fuller_keys, *fuller_core_keys;
+    float *fuller_class_fit;
 } Mentions;
 
 enum { FAMOUS_KEY_COUNT = 3 };
+
+typedef struct {
+    const float *popularity;
+    const i64 *classes;
+    const u64 *keys, *full_keys;
+    const _Bool *has_qualifier;
+} Famous;
 
 typedef struct {
     Texts texts;
     Mentions mentions;
     Words names;
     const u64 *keys, *core_keys;
-    struct { const float *popularity; const u64 *keys, *full_keys; const _Bool *has_qualifier; } famous;
-    const i64 *famous_classes;
+    Famous famous;
+    const i64 *famous_rows;
 } Group;
 
 void tag_words(
@@ -180,10 +197,10 @@ i64 spot(
 void are_names(const Setting *setting, const Words *names, i64 count, _Bool *found);
 void shorten_names(const Words *names, i64 count, u64 *keys, u64 *core_keys, u64 *shortenings);
 void find_fuller(
-    i64 count, const i64 *documents, const i64 *found_by, const u64 *core_keys, const u64 *shortenings,
-    u64 *scratch, i64 *fuller, i64 *kinds
+    const Mentions *mentions, i64 class_count, const _Bool *is_defined, const u64 *keys, const u64 *core_keys,
+    const u64 *shortenings, u64 *scratch
 );
-void cut_passages(i64 count, const i64 *documents, const i64 *found_by, i64 *passages);
+void cut_passages(const Mentions *mentions);
 
 /* ---- Candidates ---- */
 
@@ -289,6 +306,9 @@ typedef struct {
     struct { float fit, log_fit, sureness, is_PER, is_ORG, is_LOC, is_MEDIA, of_noun_beside; } class;
 } PairColumns;
 
+/* What the first pass made of a pair, and of its mention's NIL. */
+typedef struct { float own, nil, log_own, log_nil; } Verdict;
+
 /* Between a candidate and another mention's likely answer. */
 typedef struct { float context, name, class, names, name_in_theirs, theirs_in_description, descriptions; } Ties;
 
@@ -300,7 +320,7 @@ typedef struct {
         float outer_linked, inner_linked, crossing_linked, linked_of_kind;
         float chosen_by_fuller, fuller_nil, mean_context_gap, near_context_gap, mean_descriptions_gap;
     } document;
-    struct { float own, nil, log_own, log_nil; } first;
+    Verdict first;
 } ContextColumns;
 
 typedef struct { i64 count; const i64 *owners, *rows; const float *probabilities; } Shortlist;
@@ -315,6 +335,7 @@ void describe_coherence(
     const Setting *setting, const Mentions *mentions, const u64 *core_keys, i64 first_mention,
     const Shortlist *shortlist, const float *nil, FirstAnswers *answers, ContextColumns *columns
 );
+void describe_verdicts(const Shortlist *shortlist, const float *nil, ContextColumns *columns);
 
 /* ---- Scores ---- */
 
@@ -322,6 +343,8 @@ void weigh_logits(
     i64 count, const i64 *owners, const float *logits, i64 mention_count, const float *nil_logits,
     float *probabilities, float *nil
 );
+void fill_slots(i64 count, const i64 *owners, i64 width, i64 *slots);
+i64 longest_run(i64 count, const i64 *owners);
 i64 best_of_each(i64 count, const i64 *owners, const float *scores, const i64 *sizes, i64 *places);
 i64 choose_mentions(
     const Mentions *mentions, const _Bool *has_given, i64 count, const i64 *owners, const float *confidences,
@@ -332,3 +355,4 @@ i64 choose_mentions(
 
 /* `sums` must be 0. */
 void sum_rows(const float *rows, i64 width, i64 count, const i64 *first, const i64 *stop, float *sums);
+_Bool are_finite(i64 count, const float *values);

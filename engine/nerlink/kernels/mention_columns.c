@@ -58,7 +58,8 @@ static void describe_class(const Mention *mention, MentionColumns *columns) {
     const Kb *kb = &mention->setting->kb;
     const Group *group = mention->group;
     const float *probabilities = group->mentions.class_probabilities + mention->number * kb->class_count;
-    i64 famous = mention->setting->uses_aliases ? group->famous_classes[mention->number] : -1;
+    i64 famous =
+        mention->setting->uses_aliases ? group->famous.classes[group->famous_rows[mention->number]] : -1;
     columns->mention.is_famous_date = famous >= 0 && kb->class_kinds[famous] == OF_TIME;
     if (!mention->setting->ranks_by_class) return;
     __auto_type own = &columns->mention.class;
@@ -185,10 +186,10 @@ void describe_mention(const Mention *mention, const float totals[COUNT_KINDS], M
     describe_overlaps(mention, columns);
     describe_detection(mention, columns);
     describe_cues(mention, columns);
-    columns->mention.famous_has_qualifier =
-        mention->setting->uses_aliases && mention->group->famous.has_qualifier[mention->number];
-    columns->mention.fame =
-        mention->setting->uses_aliases * mention->group->famous.popularity[mention->number];
+    columns->mention.famous_has_qualifier = mention->setting->uses_aliases
+        && mention->group->famous.has_qualifier[mention->group->famous_rows[mention->number]];
+    columns->mention.fame = mention->setting->uses_aliases
+        * mention->group->famous.popularity[mention->group->famous_rows[mention->number]];
     columns->mention.counted = damped(totals[COUNTED]) / 4;
     columns->mention.labelled = damped(totals[LABELLED]) / 4;
     columns->mention.fuller = damped(totals[FULLER_COUNTED]) / 4;

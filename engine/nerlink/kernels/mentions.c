@@ -1,7 +1,7 @@
 /* Finds each mention's fuller name, and cuts a text's mentions into passages. */
 #include "common.h"
 
-enum { LONGEST_SHORT_NAME = 3, ROW_BITS = 24 };
+enum { LONGEST_SHORT_NAME = 3, ROW_BITS = 24, NO_KEY = 1 /* matches nothing */ };
 _Static_assert(SHORTENING_COUNT == 2 * LONGEST_SHORT_NAME + 1, "starts, ends and initials");
 
 /* "XR-200" is not short for "XR-200B". */
@@ -27,12 +27,28 @@ void shorten_names(const Words *names, i64 count, u64 *keys, u64 *core_keys, u64
 static u64 entry_of(u64 key, i64 kind, i64 row) { return mixed(key + kind) >> ROW_BITS << ROW_BITS | row; }
 static bool have_one_key(u64 one, u64 other) { return (one ^ other) >> ROW_BITS == 0; }
 
+/* An abbreviation that the text defines is read as its long form, and has the short one's keys as fuller. */
+static void adopt_fuller(
+    const Mentions *mentions, i64 row, i64 class_count, bool is_defined, const u64 *keys, const u64 *core_keys
+) {
+    if (is_defined) {
+        mentions->fuller[row] = -1;
+        mentions->fuller_kinds[row] = DEFINED;
+    }
+    i64 fuller = mentions->fuller[row], source = is_defined ? row : fuller;
+    mentions->fuller_keys[row] = source < 0 ? NO_KEY : keys[source];
+    mentions->fuller_core_keys[row] = source < 0 ? NO_KEY : core_keys[source];
+    mentions->fuller_class_fit[row] = fuller < 0 ? 0 : class_likeness(mentions, class_count, row, fuller);
+}
+
 /* For each name, the nearest earlier longer name that it shortens, or else the first later one.
  * `scratch` is as large as `shortenings`. */
 void find_fuller(
-    i64 count, const i64 *documents, const i64 *found_by, const u64 *core_keys, const u64 *shortenings,
-    u64 *scratch, i64 *fuller, i64 *kinds
+    const Mentions *mentions, i64 class_count, const bool *is_defined, const u64 *keys, const u64 *core_keys,
+    const u64 *shortenings, u64 *scratch
 ) {
+    const i64 *documents = mentions->documents, *found_by = mentions->found_by;
+    i64 count = mentions->count, *fuller = mentions->fuller, *kinds = mentions->fuller_kinds;
     for (i64 first = 0, stop; first < count; first = stop) {
         stop = run_stop(documents, first, count);
         i64 size = 0;
@@ -55,12 +71,15 @@ void find_fuller(
                 fuller[row] = first + (i64)(scratch[place] & ((1 << ROW_BITS) - 1));
                 kinds[row] = kind;
             }
+            adopt_fuller(mentions, row, class_count, is_defined[row], keys, core_keys);
         }
     }
 }
 
 /* Even parts of each text. A span that is probably no name takes half the room. */
-void cut_passages(i64 count, const i64 *documents, const i64 *found_by, i64 *passages) {
+void cut_passages(const Mentions *mentions) {
+    const i64 *documents = mentions->documents, *found_by = mentions->found_by;
+    i64 count = mentions->count, *passages = mentions->passages;
     for (i64 first = 0, stop, earlier = 0; first < count; first = stop) {
         stop = run_stop(documents, first, count);
         i64 total = 0, before = 0;

@@ -59,9 +59,10 @@ static void describe_keys(
     own->is_fuller_core = theirs[CORE_KEY] == group->mentions.fuller_core_keys[mention->number];
     own->is_fuller = evidence[FULLER_NAME];
     own->is_famous = evidence[FAMOUS];
-    own->is_famous_as_such =
-        evidence[FAMOUS] && theirs[CORE_KEY] == group->famous.keys[mention->number * FAMOUS_KEY_COUNT];
-    own->is_famous_in_full = evidence[FAMOUS] && theirs[FULL_KEY] == group->famous.full_keys[mention->number];
+    own->is_famous_as_such = evidence[FAMOUS]
+        && theirs[CORE_KEY] == group->famous.keys[group->famous_rows[mention->number] * FAMOUS_KEY_COUNT];
+    own->is_famous_in_full =
+        evidence[FAMOUS] && theirs[FULL_KEY] == group->famous.full_keys[group->famous_rows[mention->number]];
     own->is_synonym = evidence[SYNONYM];
     own->is_loosely = evidence[LOOSE_NAME];
     own->is_phrase = evidence[PHRASE];

@@ -17,6 +17,23 @@ void weigh_logits(
     }
 }
 
+i64 longest_run(i64 count, const i64 *owners) {
+    i64 longest = 1;
+    for (i64 first = 0, stop; first < count; first = stop) {
+        stop = run_stop(owners, first, count);
+        RAISE(longest, stop - first);
+    }
+    return longest;
+}
+
+/* Each owner's row of `slots` gets the numbers of its pairs, from 1. */
+void fill_slots(i64 count, const i64 *owners, i64 width, i64 *slots) {
+    for (i64 pair = 0, rank = 0; pair < count; pair++) {
+        rank = pair && owners[pair] == owners[pair - 1] ? rank + 1 : 0;
+        slots[owners[pair] * width + rank] = pair + 1;
+    }
+}
+
 /* The places of each owner's `sizes` highest scores, best first. Ties keep their order. */
 i64 best_of_each(i64 count, const i64 *owners, const float *scores, const i64 *sizes, i64 *places) {
     i64 total = 0;

@@ -62,3 +62,11 @@ Range keys_between(const u64 *keys, i64 count, u64 least, u64 most) {
     i64 first = lower_bound(keys, count, least);
     return (Range){first, most == UINT64_MAX ? count : gallop(keys, count, most + 1, first)};
 }
+
+/* For each key, the row with its highest count, or `none`. */
+void find_first_rows(const Postings *table, i64 count, const u64 *keys, i64 none, i64 *rows) {
+    for (i64 at = 0; at < count; at++) {
+        Range entries = entries_of(table, keys[at]);
+        rows[at] = size_of(entries) ? table->rows[entries.first] : none;
+    }
+}

@@ -121,7 +121,7 @@ void search_tables(Search *search) {
     Range core = core_of(words, members(group->names.bounds, search->mention));
     u64 loose[] = {key_of(words, core, STEMS_KEY), key_of(words, core, UNORDERED_KEY)};
     note_closest(search, LOOSE_NAME, &tables->loose_names, loose, 2, setting->uses_aliases ? 0 : OF_OWN_NAME);
-    const u64 *famous = group->famous.keys + search->mention * FAMOUS_KEY_COUNT;
+    const u64 *famous = group->famous.keys + group->famous_rows[search->mention] * FAMOUS_KEY_COUNT;
     if (setting->uses_aliases) note_closest(search, FAMOUS, &tables->names, famous, FAMOUS_KEY_COUNT, 0);
     note_closest(search, PHRASE, &tables->phrases, keys.own + 1, 1, 0);
 }

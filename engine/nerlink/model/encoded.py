@@ -4,10 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
-import numpy as np
-
 from nerlink.arrays import Array
 from nerlink.errors import NerlinkError
+from nerlink.kernels import run
 from nerlink.model.tokens import Tokens
 from nerlink.model.windows import Window
 
@@ -78,7 +77,7 @@ def run_checked(networks: Networks, network: str, **inputs: Array) -> Sequence[A
 
 
 def checked(network: str, outputs: Sequence[Array]) -> Sequence[Array]:
-    if not all(np.isfinite(output).all() for output in outputs):
+    if not all(run("are_finite", output.size, output) for output in outputs):
         raise NerlinkError(f"the model's {network} gave values that are not numbers")
     return outputs
 

@@ -1,5 +1,6 @@
 """Tokenizes texts, keeping exact offsets and the letter case that an uncased vocabulary loses."""
 
+import itertools
 import re
 import string
 from collections.abc import Sequence
@@ -11,8 +12,8 @@ import tokenizers
 from nerlink.arrays import Array, padded
 from nerlink.entities import Entity
 from nerlink.errors import InputError
-from nerlink.kernels import lib
-from nerlink.model.word_starts import begins_word
+from nerlink.kernels import lib, run
+from nerlink.model.word_starts import kinds_of_characters
 from nerlink.text.names import split_qualifier
 
 # Shapes 0 to 7 are three bits: starts upper-case, ends upper-case, touches the token before.
@@ -46,8 +47,8 @@ class Tokens:
 
     def covering(self, starts: Array, ends: Array) -> tuple[Array, Array]:
         """The token range of each character span; a span that has no token takes its neighbour."""
-        first = np.minimum(np.searchsorted(self.ends, starts, side="right"), max(len(self) - 1, 0))
-        return first, np.maximum(np.searchsorted(self.starts, ends), first + 1)
+        first = np.minimum(self.ends.searchsorted(starts, "right"), max(len(self) - 1, 0))
+        return first, np.maximum(self.starts.searchsorted(ends), first + 1)
 
 
 class Tokenizer:
@@ -66,20 +67,16 @@ class Tokenizer:
 
     def read(self, text: str) -> Tokens:
         try:
-            letters = np.frombuffer(text.encode("utf-32-le"), "<U1")
+            text.encode()
         except UnicodeEncodeError as error:
             raise InputError(f"the text has half of a surrogate pair at offset {error.start}") from None
         # Unlike `encode`, `encode_batch` lets other threads run.
         encoding = self._tokenizer.encode_batch([text], add_special_tokens=False)[0]
-        starts, ends = np.array(encoding.offsets, np.int64).reshape(-1, 2).T
-        # Byte-level and SentencePiece vocabularies count the space before a word as part of it.
-        starts = np.minimum(starts, len(text) - 1)
-        starts = starts + (np.strings.isspace(letters[starts]) & (ends - starts > 1))
-        upper = np.strings.isupper(letters)
-        touches = np.zeros(len(starts), bool)
-        touches[1:] = starts[1:] <= ends[:-1]
-        shapes = upper[starts] + 2 * upper[ends - 1] + 4 * touches
-        begins = begins_word(letters.view("<u4"), starts, ends)
+        count = len(encoding)
+        offsets = np.fromiter(itertools.chain.from_iterable(encoding.offsets), np.int64, 2 * count)
+        starts, ends = offsets[::2].copy(), offsets[1::2].copy()
+        shapes, begins = np.empty(count, np.int64), np.empty(count, bool)
+        run("shape_tokens", kinds_of_characters(text), len(text), count, starts, ends, shapes, begins)
         return Tokens(text, np.array(encoding.ids, np.int64), shapes, starts, ends, begins)
 
     def ids(self, texts: Sequence[str]) -> list[list[int]]:
@@ -88,7 +85,14 @@ class Tokenizer:
 
     def name_rows(self, names: Sequence[str]) -> Array:
         """Mentions and entities share this, so that equal names get equal rows."""
-        return padded(self.ids([name.lower() for name in names]), NAME_WIDTH)
+        return np.array(self._name_rows([name.lower() for name in names]), np.int64).reshape(-1, NAME_WIDTH)
+
+    def _name_rows(self, names: list[str]) -> list[list[int]]:
+        distinct, padding = list(dict.fromkeys(names)), [0] * NAME_WIDTH
+        rows = {
+            name: (ids + padding)[:NAME_WIDTH] for name, ids in zip(distinct, self.ids(distinct), strict=True)
+        }
+        return [rows[name] for name in names]
 
     def entity_rows(self, entities: Sequence[Entity], columns: Sequence[str]) -> Array:
         """Each entity's name, its qualifier, and the first distinct words of its other fields."""

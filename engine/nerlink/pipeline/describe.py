@@ -85,15 +85,14 @@ def coherence_columns(
         *(setting.struct, group.mentions.struct, group.core_keys, group.first),
         *(Struct("Shortlist", shortlist), nil, Struct("FirstAnswers", answers), columns.matrix),
     )
-    for name, values in verdict_columns(shortlist.probabilities, nil[shortlist.owners]).items():
-        columns.matrix[:, CONTEXT_COLUMNS.index(name)] = values
     return columns
 
 
-def verdict_columns(own: Array, nil: Array) -> dict[str, Array]:
-    """What the first pass made of each pair, and of its mention's NIL."""
-    logs = {"first.log_own": np.log(own + 1e-5) / 5, "first.log_nil": np.log(nil + 1e-5) / 5}
-    return {"first.own": own, "first.nil": nil, **logs}
+def verdict_columns(shortlist: Shortlist, nil: Array) -> Columns:
+    """The second pass's columns, of which only those named `first` are filled."""
+    columns = Columns.blank(CONTEXT_COLUMNS, len(shortlist))
+    run("describe_verdicts", Struct("Shortlist", shortlist), nil, columns.matrix)
+    return columns
 
 
 @functools.cache

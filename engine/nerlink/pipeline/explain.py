@@ -52,10 +52,10 @@ def _scores(model: Model, scored: Scored, inputs: RankerInputs, context: Array) 
     """Both passes again, since the second reads the first's probabilities."""
     columns, shortlist = model.settings.ranker, scored.shortlist
     assert columns
-    first, context = run_ranker(model, "ranker", inputs), context.copy()
+    first = run_ranker(model, "ranker", inputs)
     own, nil = first.probabilities(inputs.owners)
-    for name, values in verdict_columns(own[shortlist.places], nil[shortlist.owners]).items():
-        context[:, np.equal(columns.of_context, name)] = np.asarray(values)[:, None]
+    verdicts = verdict_columns(replace(shortlist, probabilities=own[shortlist.places]), nil)
+    context = np.where(_are_of("first", columns.of_context), verdicts.select(columns.of_context), context)
     logits = first.corrected(
         shortlist, run_ranker(model, "context_ranker", inputs.shortlisted(shortlist, context))
     )

@@ -1,14 +1,14 @@
 """Whole passages that are ranked in one go."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from nerlink.arrays import Array, starts_of_runs, taken
-from nerlink.kb.famous import famous_under
-from nerlink.kernels import Struct
+from nerlink.kb.famous import famous_for_kernels
+from nerlink.kernels import Struct, run
 from nerlink.pipeline.read import Mentions
 from nerlink.pipeline.texts import Texts
 from nerlink.text.words import Words
@@ -35,11 +35,10 @@ class Group:
     def core_keys(self) -> Array:
         return self.names.keys(*self.names.cores(*self.names.whole))
 
-    def struct(self, class_names: Sequence[str]) -> Struct:
-        famous, numbers = (
-            famous_under(self.core_keys),
-            {name: number for number, name in enumerate(class_names)},
-        )
+    def struct(self, class_names: tuple[str, ...]) -> Struct:
+        table, famous, none = famous_for_kernels(class_names)
+        rows = np.empty(len(self), np.int64)
+        run("find_first_rows", table, len(self), self.core_keys, none, rows)
         return Struct(
             "Group",
             texts=self.texts.struct,
@@ -48,7 +47,7 @@ class Group:
             keys=self.names.keys(*self.names.whole),
             core_keys=self.core_keys,
             famous=famous,
-            famous_classes=[numbers.get(name, -1) for name in famous.classes.tolist()],
+            famous_rows=rows,
         )
 
 

@@ -59,10 +59,10 @@ class Mentions:
 
 def token_spans(texts: Texts, starts: Array, ends: Array) -> list[TokenSpans]:
     """For each text. The spans must be in order."""
-    bounds = starts.searchsorted(texts.offsets)
+    offsets, bounds = texts.offsets.tolist(), starts.searchsorted(texts.offsets).tolist()
     return [
         TokenSpans(text, *text.tokens.covering(starts[first:stop] - offset, ends[first:stop] - offset))
-        for text, offset, first, stop in zip(texts.encoded, texts.offsets, bounds, bounds[1:], strict=False)
+        for text, offset, first, stop in zip(texts.encoded, offsets, bounds, bounds[1:], strict=False)
     ]
 
 
@@ -83,45 +83,17 @@ def read(
         known = reading and (reading[0][rows], reading[1][rows])
         blocks.append(_read_block(model, texts, starts[rows], ends[rows], proposals, known))
     own = stacked_tables(blocks)
-    fuller, kinds, passages = np.empty((3, len(starts)), np.int64)
-    scratch = np.empty_like(own.shortenings)
-    run(
-        "find_fuller",
-        len(starts),
-        documents,
-        found_by,
-        own.core_keys,
-        own.shortenings,
-        scratch,
-        fuller,
-        kinds,
+    count, token_offsets = len(starts), texts.token_bounds[documents]
+    mentions = Mentions(
+        *(starts, ends, found_by, documents, np.empty(count, np.int64), own.surfaces),
+        *(own.token_first + token_offsets, own.token_stop + token_offsets, *texts.words_in(starts, ends)),
+        *(own.name_tokens, own.vectors, own.classes),
+        *(np.empty(count, kind) for kind in (np.int64, np.int64, np.uint64, np.uint64, np.float32)),
     )
-    run("cut_passages", len(starts), documents, found_by, passages)
-    fuller[own.is_defined], kinds[own.is_defined] = -1, lib.DEFINED
-    source, token_offsets = (
-        np.where(own.is_defined, np.arange(len(starts)), fuller),
-        texts.token_bounds[documents],
-    )
-    return Mentions(
-        starts,
-        ends,
-        found_by,
-        documents,
-        passages,
-        own.surfaces,
-        own.token_first + token_offsets,
-        own.token_stop + token_offsets,
-        *texts.words_in(starts, ends),
-        own.name_tokens,
-        own.vectors,
-        own.classes,
-        fuller,
-        kinds,
-        # Key 1 matches nothing.
-        np.where(source >= 0, own.keys[source], 1),
-        np.where(source >= 0, own.core_keys[source], 1),
-        np.vecdot(own.classes, own.classes[fuller]) * (fuller >= 0),
-    )
+    keys = own.keys, own.core_keys, own.shortenings, np.empty_like(own.shortenings)
+    run("find_fuller", mentions.struct, own.classes.shape[1], own.is_defined, *keys)
+    run("cut_passages", mentions.struct)
+    return mentions
 
 
 @dataclass(frozen=True)

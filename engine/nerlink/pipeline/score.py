@@ -1,10 +1,10 @@
 """Gives each pair, and NIL, a probability. One pass scores all, and a second corrects the best few."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from nerlink.arrays import Array, ranks_in_groups
+from nerlink.arrays import Array
 from nerlink.kernels import run
 from nerlink.model.model import Model
 from nerlink.model.settings import RankerColumns
@@ -35,14 +35,14 @@ class RankerInputs:
 
     def for_graph(self) -> dict[str, Array]:
         """`slots` holds each mention's pairs by their number from 1, filled out with 0."""
-        ranks = ranks_in_groups(self.owners)
-        slots = np.zeros((len(self.mentions), ranks.max(initial=0) + 1), np.int64)
-        slots[self.owners, ranks] = np.arange(1, len(ranks) + 1)
+        pairs = len(self.owners), self.owners
+        slots = np.zeros((len(self.mentions), run("longest_run", *pairs)), np.int64)
+        run("fill_slots", *pairs, slots.shape[1], slots)
         return {"mentions": self.mentions, "pairs": self.pairs, "owners": self.owners, "slots": slots}
 
     def shortlisted(self, shortlist: Shortlist, context: Array) -> "RankerInputs":
         pairs = np.concatenate([self.pairs[shortlist.places], context], axis=1)
-        return replace(self, pairs=pairs, owners=shortlist.owners)
+        return RankerInputs(self.mentions, pairs, shortlist.owners)
 
 
 @dataclass(frozen=True)

@@ -54,7 +54,7 @@ class Texts:
 
     @functools.cached_property
     def word_ends(self) -> Array:
-        return np.asarray(self.words.ends + self.offsets[self.words.owners])
+        return np.asarray(self.word_starts + self.words.records["characters"])
 
     def words_in(self, starts: Array, ends: Array) -> tuple[Array, Array]:
         """The range of the words that each span touches, which may be empty."""

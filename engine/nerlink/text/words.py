@@ -93,7 +93,7 @@ class Words:
 
     @functools.cached_property
     def owners(self) -> Array:
-        return np.arange(len(self.bounds) - 1).repeat(np.diff(self.bounds))
+        return np.arange(len(self.bounds) - 1).repeat(self.bounds[1:] - self.bounds[:-1])
 
     @functools.cached_property
     def ends(self) -> Array:

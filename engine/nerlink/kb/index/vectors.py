@@ -1,6 +1,5 @@
 """Entity vectors, stored in int8, and the FAISS index over them."""
 
-import itertools
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,14 +9,13 @@ from typing import Any
 import faiss
 import numpy as np
 
-from nerlink.arrays import Array, ranks_in_groups
+from nerlink.arrays import Array
 from nerlink.kb.index.compressed import Codebook, Codes, sample_size
 from nerlink.kb.index.devices import GpuIndex, fits_on
 from nerlink.kernels import Struct, run
 from nerlink.storage.array_files import BLOCK_ROWS, ArrayFiles
 
 _EXACT_SEARCH_LIMIT = 20_000
-_SAME_QUERY, _COMPARED_AT_ONCE = 0.96, 128
 
 
 @dataclass(frozen=True)
@@ -178,17 +176,9 @@ class VectorIndex:
 
 def _distinct(queries: Array, groups: Array) -> tuple[Array, Array]:
     """The queries to scan for, and each query's scan. A repeated name has much the same vector."""
-    units = queries / (np.linalg.norm(queries, axis=1, keepdims=True) + 1e-9)
-    leaders = np.arange(len(queries))
-    starts = np.flatnonzero(ranks_in_groups(groups) % _COMPARED_AT_ONCE == 0)
-    for start, stop in itertools.pairwise([*starts.tolist(), len(queries)]):
-        if stop - start == 1:
-            continue
-        block = units[start:stop]
-        is_alike = (block @ block.T > _SAME_QUERY) | np.eye(len(block), dtype=bool)
-        leaders[start : start + len(block)] = start + is_alike.argmax(axis=1)
-    scanned, scan_of = np.unique(leaders, return_inverse=True)
-    return queries[scanned], scan_of
+    scanned, scan_of = np.empty((2, len(queries)), np.int64)
+    count = run("group_queries", len(queries), queries.shape[1], queries, groups, scanned, scan_of)
+    return queries[scanned[:count]], scan_of
 
 
 def open_index(files: ArrayFiles, names: IndexNames, device: str = "cpu") -> VectorIndex:
