@@ -15,7 +15,7 @@ PRODUCTS = (
 def nerlink(monkeypatch, tmp_path, capsys, linker):
     """Runs a command beside `products.csv`, and gives its exit status, its output and its errors."""
 
-    def load_the_packaged_model_once(folder, **options):
+    def load_the_packaged_model_once(folder=None, **options):
         return load_model(folder, **options) if folder else linker.model
 
     for module in ("nerlink.migration.kb", "nerlink.linker", "nerlink.model.folder"):
