@@ -103,6 +103,7 @@ def test_the_real_encoders_memory_is_level_under_random_shapes(client):
         assert sum(result.error is None for result in client.link_many(texts)) == count
         return resident_bytes()
 
-    client.link("word " * 1_000)  # the largest batch, for which ONNX Runtime keeps memory
-    warm = send(60)
-    assert send(180) - warm < 32 * MIB
+    client.link("word " * 1_000)  # the largest batch, for which memory is kept
+    warm = send(500)
+    # Bounded caches take about half of this. Keeping each request's token states would take 80 MiB.
+    assert send(2_000) - warm < 24 * MIB
