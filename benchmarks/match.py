@@ -15,8 +15,8 @@ from pathlib import Path
 import openpyxl
 from processes import run
 
+from nerlink.corpora import read_corpus
 from nerlink.entities import read_entities
-from nerlink.formats.documents import read_documents
 from nerlink.formats.tables import read_table
 
 _SETS = ("abt-buy", "amazon-google", "ror-affiliations", "esco-occupations-en", "esco-occupations-de")
@@ -41,7 +41,7 @@ def share_right(rows: list[dict[str, str]]) -> str:
 def score(name: str, labelled: Path, kb: Path) -> None:
     pairs = [
         (document.text[each.start : each.end], each.entity)
-        for document in read_documents(labelled)
+        for document in read_corpus(labelled)
         for each in document.mentions
         if each.entity
     ]
@@ -54,7 +54,7 @@ def score(name: str, labelled: Path, kb: Path) -> None:
 
 def affiliations(folder: Path, count: int) -> list[tuple[str, str]]:
     chance, entities = random.Random(0), list(read_entities(folder / "entities.jsonl.gz"))
-    starts = (document.text.partition(",")[0] for document in read_documents(folder / "train.jsonl.gz"))
+    starts = (document.text.partition(",")[0] for document in read_corpus(folder / "train.jsonl.gz"))
     departments = sorted({start for start in starts if start.startswith(("Dep", "School", "Div", "Fac"))})
     cells: dict[str, str] = {}
     while len(cells) < count:

@@ -3,7 +3,6 @@
 import io
 import itertools
 import json
-import os
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -16,6 +15,7 @@ import pyarrow
 import pyarrow.parquet
 
 from nerlink.errors import InputError
+from nerlink.storage.durable import replacing
 from nerlink.storage.urls import Place, Url
 from nerlink_bulk.schema import DOCUMENTS
 from nerlink_bulk.sources import Source
@@ -126,15 +126,8 @@ class Output:
             path.write_bytes(content.getvalue())
             return
         path.parent.mkdir(parents=True, exist_ok=True)
-        aside = Path(str(self.folder), f"{_UNFINISHED}{uuid.uuid4().hex}")
-        try:
-            with aside.open("wb") as file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            aside.replace(path)
-        finally:
-            aside.unlink(missing_ok=True)
+        with replacing(path, Path(str(self.folder), f"{_UNFINISHED}{uuid.uuid4().hex}")) as file:
+            yield file
 
 
 def _names_in(folder: Place, pattern: str) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
@@ -15,13 +15,9 @@ Array = NDArray[Any]
 _Table = TypeVar("_Table", bound="DataclassInstance")
 
 
-def padded(
-    rows: Sequence[Sequence[int] | Array], width: int | None = None, dtype: DTypeLike = np.int64
-) -> Array:
+def padded(rows: Sequence[Sequence[int] | Array], width: int) -> Array:
     """Rows as one matrix, filled out with 0 and cut to `width`."""
-    if width is None:
-        width = max(map(len, rows), default=0)
-    matrix = np.zeros((len(rows), width), dtype)
+    matrix = np.zeros((len(rows), width), np.int64)
     for target, row in zip(matrix, rows, strict=True):
         target[: len(row)] = row[:width]
     return matrix

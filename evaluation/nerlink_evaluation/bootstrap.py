@@ -24,24 +24,24 @@ class Difference(Estimate):
     """Two-sided: how often resampling reverses or erases the difference, doubled."""
 
 
-def interval(scores: Scores, measure: Measure = "f1", *, seed: int = 0) -> Estimate:
-    low, high = np.percentile(_resampled(list(scores.by_document.values()), measure, seed), [2.5, 97.5])
+def interval(scores: Scores, measure: Measure = "f1") -> Estimate:
+    low, high = np.percentile(_resampled(list(scores.by_document.values()), measure), [2.5, 97.5])
     return Estimate(getattr(scores.micro, measure), float(low), float(high))
 
 
-def mean_interval(corpora: Sequence[Scores], measure: Measure = "f1", *, seed: int = 0) -> Estimate:
+def mean_interval(corpora: Sequence[Scores], measure: Measure = "f1") -> Estimate:
     """Of the plain mean over corpora, each resampled on its own."""
-    samples = [_resampled(list(s.by_document.values()), measure, seed + n) for n, s in enumerate(corpora)]
+    samples = [_resampled(list(s.by_document.values()), measure, n) for n, s in enumerate(corpora)]
     low, high = np.percentile(np.mean(samples, axis=0), [2.5, 97.5])
     return Estimate(float(np.mean([getattr(s.micro, measure) for s in corpora])), float(low), float(high))
 
 
-def compare(first: Scores, second: Scores, measure: Measure = "f1", *, seed: int = 0) -> Difference:
+def compare(first: Scores, second: Scores, measure: Measure = "f1") -> Difference:
     """`first` minus `second`, with both scored on the same resampled documents."""
     if first.by_document.keys() != second.by_document.keys():
         raise InputError("a paired comparison needs two systems that were scored on the same documents")
     ours, theirs = (
-        np.array(_resampled([scores.by_document[key] for key in first.by_document], measure, seed))
+        np.array(_resampled([scores.by_document[key] for key in first.by_document], measure))
         for scores in (first, second)
     )
     low, high = np.percentile(ours - theirs, [2.5, 97.5])
@@ -54,7 +54,7 @@ def compare(first: Scores, second: Scores, measure: Measure = "f1", *, seed: int
     )
 
 
-def _resampled(documents: list[Counts], measure: Measure, seed: int) -> list[float]:
+def _resampled(documents: list[Counts], measure: Measure, seed: int = 0) -> list[float]:
     table = np.array([(c.correct, c.predicted, c.gold) for c in documents], np.int64).reshape(-1, 3)
     random, size = np.random.default_rng(seed), len(documents)
     has_links = table[:, 2].any()

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nerlink import InputError
-from nerlink.formats.documents import Annotation, Document, parse_document, read_documents
+from nerlink.corpora import read_corpus
+from nerlink.formats.documents import Annotation, Document, parse_document
 
 
 @given(text=st.text("a é\u0301🎉\r\n\t\u2028\x85\0", min_size=1), escaped=st.booleans(), data=st.data())
@@ -14,7 +15,7 @@ def test_texts_and_spans_are_read_back_unchanged(write, text, escaped, data):
     end = data.draw(st.integers(start + 1, len(text)))
     record = {"id": "a", "text": text, "mentions": [{"start": start, "end": end, "entity": "E"}]}
     path = write("d.jsonl", json.dumps(record, ensure_ascii=escaped) + "\r\n")
-    assert list(read_documents(path)) == [Document("a", text, (Annotation(start, end, "E"),), line=1)]
+    assert list(read_corpus(path)) == [Document("a", text, (Annotation(start, end, "E"),), line=1)]
 
 
 @pytest.mark.parametrize(
@@ -51,4 +52,4 @@ def test_a_null_entity_is_nil_and_an_absent_one_is_not():
 def test_a_bad_document_is_named_with_its_line(write, fields, words):
     path = write("d.jsonl", '{"text": "fine"}\n\n' + json.dumps({"text": "Heron"} | fields))
     with pytest.raises(InputError, match=f"d.jsonl:3: {words}"):
-        list(read_documents(path))
+        list(read_corpus(path))

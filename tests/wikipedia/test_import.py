@@ -7,8 +7,8 @@ import pytest
 from tests.wikipedia.dumps import item, page, small_wiki, wikidata, write_dump, xml
 
 from nerlink import Linker
+from nerlink.corpora import read_corpus
 from nerlink.entities import Entity, read_entities
-from nerlink.formats.documents import read_documents
 from nerlink.wikipedia.importing import ImportOptions, import_wikipedia
 
 URL = "https://en.wiki.test/wiki/"
@@ -38,7 +38,7 @@ WHOLE = xml(small_wiki())
 def linked(path):
     return {
         document.id: [(document.text[m.start : m.end], m.entity) for m in document.mentions]
-        for document in read_documents(path)
+        for document in read_corpus(path)
     }
 
 

@@ -27,6 +27,8 @@ _NEVER_NAMES = frozenset(
     " november december monday tuesday wednesday thursday friday saturday sunday".split()
 )
 
+_MARGIN_CHARS = 400
+
 
 @dataclass(frozen=True)
 class Example:
@@ -60,7 +62,7 @@ class Example:
         # A few letters, such as ß, change their length, which would move the spans.
         return replace(self, text="".join(new if len(new := change(old)) == 1 else old for old in self.text))
 
-    def pieces(self, max_chars: int, max_mentions: int, margin: int = 400) -> Iterator["Example"]:
+    def pieces(self, max_chars: int, max_mentions: int) -> Iterator["Example"]:
         """Parts that fit in a batch, each with a margin of unlabelled context."""
         if len(self.text) <= max_chars and len(self.spans) <= max_mentions:
             yield self
@@ -71,12 +73,12 @@ class Example:
             first = int(np.searchsorted(starts, begin))
             end = min(begin + max_chars, len(self.text), *starts[first + max_mentions :][:1].tolist())
             end = max(end, begin + 1)
-            yield self._piece(begin, end, slice(first, int(np.searchsorted(starts, end))), margin)
+            yield self._piece(begin, end, slice(first, int(np.searchsorted(starts, end))))
             begin = end
 
-    def _piece(self, begin: int, end: int, mentions: slice, margin: int) -> "Example":
-        low = max(0, begin - margin)
-        high = min(len(self.text), max([end + margin, *(stop for _, stop in self.spans[mentions])]))
+    def _piece(self, begin: int, end: int, mentions: slice) -> "Example":
+        low = max(0, begin - _MARGIN_CHARS)
+        high = min(len(self.text), max([end + _MARGIN_CHARS, *(stop for _, stop in self.spans[mentions])]))
 
         def moved(spans: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
             cut = [(max(start, low) - low, min(stop, high) - low) for start, stop in spans]

@@ -1,13 +1,11 @@
 """The document form: JSON Lines of `{"id", "text", "mentions": [{"start", "end", "entity"}]}`."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from numbers import Integral
-from pathlib import Path
 from typing import Any
 
 from nerlink.errors import InputError
-from nerlink.formats.files import read_json_lines, with_field_names
+from nerlink.formats.files import with_field_names
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,15 +33,6 @@ class Document:
     @property
     def spans(self) -> list[tuple[int, int]]:
         return [(mention.start, mention.end) for mention in self.mentions]
-
-
-def read_documents(path: Path) -> Iterator[Document]:
-    """Stream a file in the document form. A document without an id gets its line number."""
-    for line, record in read_json_lines(path):
-        try:
-            yield parse_document(record, line)
-        except InputError as error:
-            raise InputError(f"{path}:{line}: {error}") from error
 
 
 def document_record(document: Document) -> dict[str, Any]:

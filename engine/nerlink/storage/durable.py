@@ -1,7 +1,10 @@
 """Changes to files that survive a crash, and happen wholly or not at all."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 
 def sync(path: Path) -> None:
@@ -29,3 +32,16 @@ def replace_file(path: Path, content: bytes) -> None:
     sync(path.parent)
     new.replace(path)
     sync(path.parent)
+
+
+@contextmanager
+def replacing(path: Path, aside: Path) -> Iterator[BinaryIO]:
+    """A file that is written at `aside`, and takes the place of `path` only when it is whole."""
+    try:
+        with aside.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        aside.replace(path)
+    finally:
+        aside.unlink(missing_ok=True)

@@ -6,7 +6,7 @@ import sqlite3
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -15,6 +15,7 @@ from typing import BinaryIO
 from nerlink.cores import usable_cores
 from nerlink.entities import Entity
 from nerlink.errors import InputError
+from nerlink.storage.durable import replacing
 from nerlink.wikipedia import database
 from nerlink.wikipedia.download import WIKI_NAME, Mirror
 from nerlink.wikipedia.dump_parts import check_no_part_is_missing
@@ -205,17 +206,8 @@ def _write_entities(entities: Iterator[Entity], count: int, path: Path, progress
             bar.update()
 
 
-@contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
-    partial = path.with_name(f".{path.name}.part")
-    try:
-        with partial.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+def _replacing(path: Path) -> AbstractContextManager[BinaryIO]:
+    return replacing(path, path.with_name(f".{path.name}.part"))
 
 
 def _is_gzip(path: Path) -> bool:
