@@ -14,13 +14,12 @@ import pyarrow
 import pyarrow.parquet
 
 from nerlink.errors import InputError
-from nerlink.formats.files import decoded, field_name, file_kind, is_gzip, why_not_text
+from nerlink.formats.files import JSON_KINDS, decoded, field_name, file_kind, is_gzip, why_not_text
 from nerlink.limits import MAX_LINE_CHARS
 from nerlink.storage.folders import checksum
 from nerlink.storage.urls import Place, Url, for_each, resolved
 
 _COLUMNS = ("id", "text", "context", "mentions")
-_JSON_LINES = (".jsonl", ".ndjson", ".json")
 # Bounds a worker's memory, and the work that is lost with it, where texts are long.
 _PART_CHARS = 4_000_000
 _PARQUET_ROWS_AT_ONCE = 64
@@ -39,23 +38,24 @@ class Row(NamedTuple):
 class Source:
     path: Place
     key: str
-    """Starts the names of its parts, and changes with its path and its content."""
+    """Starts the names of its parts, and changes with its path, its content and its encoding."""
+    encoding: str | None = None
 
 
-def find_sources(inputs: Sequence[Place], out: Place) -> list[Source]:
+def find_sources(inputs: Sequence[Place], out: Place, encoding: str | None = None) -> list[Source]:
     """The files among `inputs` and below its folders, each once. Raises if one is of no known kind."""
     paths = {str(path): path for given in inputs for path in _files_at(given, out)}.values()
     for path in paths:
         if _is_parquet(path):
             _check_parquet(path)
-        elif file_kind(Path(path.name)) not in _JSON_LINES:
+        elif file_kind(Path(path.name)) not in JSON_KINDS:
             raise InputError(f"{path}: expected .jsonl, .ndjson or .json (gzip too), or .parquet")
-    return for_each(_source, paths)
+    return for_each(lambda path: _source(path, encoding), paths)
 
 
 def read_parts(source: Source, part_rows: int) -> Iterator[tuple[str, list[Row]]]:
     """Named parts, which are the same on every reading. Their names sort in the file's order."""
-    for number, rows in enumerate(_cut(_rows(source.path), part_rows)):
+    for number, rows in enumerate(_cut(_rows(source.path, source.encoding), part_rows)):
         yield f"{source.key}-{number:08}", rows
 
 
@@ -76,12 +76,12 @@ def _files_at(given: Place, out: Place) -> list[Place]:
     return found
 
 
-def _source(path: Place) -> Source:
+def _source(path: Place, encoding: str | None) -> Source:
     # A store's own tag saves a download of all the input.
     content = (isinstance(path, Url) and path.etag()) or checksum(path)
-    digest = hashlib.sha256(os.fsencode(str(path)) + content.encode()).hexdigest()
+    digest = hashlib.sha256(os.fsencode(str(path)) + (content + (encoding or "")).encode()).hexdigest()
     name = path.name.lstrip("._").partition(".")[0][:_NAME_CHARS]
-    return Source(path, f"{name}-{digest[:12]}")
+    return Source(path, f"{name}-{digest[:12]}", encoding)
 
 
 def _cut(rows: Iterable[Row], part_rows: int) -> Iterator[list[Row]]:
@@ -97,11 +97,11 @@ def _cut(rows: Iterable[Row], part_rows: int) -> Iterator[list[Row]]:
         yield part
 
 
-def _rows(path: Place) -> Iterator[Row]:
+def _rows(path: Place, encoding: str | None) -> Iterator[Row]:
     """Damage to a file becomes its last row. A fault of the disk is raised, since it may pass."""
     number = 0
     try:
-        for row in _parquet_rows(path) if _is_parquet(path) else _line_rows(path):
+        for row in _parquet_rows(path) if _is_parquet(path) else _line_rows(path, encoding):
             number = row.number
             yield row
     except (OSError, EOFError, zlib.error, pyarrow.ArrowInvalid) as error:
@@ -110,8 +110,11 @@ def _rows(path: Place) -> Iterator[Row]:
         yield Row(number + 1, None, f"the file is damaged, and unreadable from here on ({error})")
 
 
-def _line_rows(path: Place) -> Iterator[Row]:
-    with path.open("rb") as raw, decoded(gzip.open(raw) if is_gzip(Path(path.name)) else raw) as file:
+def _line_rows(path: Place, encoding: str | None) -> Iterator[Row]:
+    with (
+        path.open("rb") as raw,
+        decoded(gzip.open(raw) if is_gzip(Path(path.name)) else raw, encoding) as file,
+    ):
         number, line = 0, ""
         while True:
             before, line = line, file.readline(MAX_LINE_CHARS + 1)
@@ -125,7 +128,7 @@ def _line_rows(path: Place) -> Iterator[Row]:
                     line = file.readline(MAX_LINE_CHARS)
                 yield Row(number, None, f"the line is over {MAX_LINE_CHARS:,} characters")
             elif line.strip():
-                yield Row(number, line.rstrip("\r\n"), why_not_text(line))
+                yield Row(number, line.rstrip("\r\n"), why_not_text(line, file.encoding))
 
 
 def _is_parquet(path: Place) -> bool:

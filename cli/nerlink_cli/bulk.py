@@ -3,6 +3,7 @@
 import argparse
 import functools
 import sys
+from dataclasses import replace
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,7 @@ from nerlink_cli.link_options import (
     add_candidate_set_flags,
     add_kb_flag,
     add_option_flags,
+    in_any_case,
     kbs_from,
     load_candidate_sets,
     options_from,
@@ -73,8 +75,11 @@ def run(arguments: argparse.Namespace) -> int:
     from nerlink_bulk.sources import find_sources
 
     task = _task(arguments)
-    sources = find_sources(arguments.inputs, task.output.folder)
-    settings = task.settings(task.load_linker(device="cpu"))
+    sources = find_sources(arguments.inputs, task.output.folder, arguments.encoding)
+    linker = task.load_linker(device="cpu")
+    task = replace(task, options=in_any_case(task.options, linker))
+    settings = task.settings(linker)
+    del linker  # the workers load their own
     task.output.begin(settings, sources)
     with ray_cluster(arguments.ray_address):
         from nerlink_bulk.job import Pool, link_sources

@@ -12,7 +12,8 @@ from nerlink.errors import InputError
 from nerlink.formats.gap_tables import HEADINGS, UNDECIDED
 from nerlink.formats.table_files import PARQUET, TABLE_KINDS, TableFile, Value
 from nerlink_cli.kb_inspect import count, print_table
-from nerlink_cli.places import fetched_kb, fetched_model
+from nerlink_cli.link_options import add_kb_flag, kbs_from
+from nerlink_cli.places import fetched_model
 from nerlink_cli.table_flags import add_table_flags, table_file
 
 if TYPE_CHECKING:
@@ -34,11 +35,11 @@ def add_command(kb: Any) -> None:
     )
     flag("--column", metavar="HEADING", help="of a table from match: the column that was matched")
     flag("--classes", default="", metavar="A,B", help="of linked texts: only names of these classes")
-    flag("--kb", type=fetched_kb, metavar="DIR", help="for the nearest entities and the corrections")
+    add_kb_flag(parser, "gives the nearest entities, and its corrected texts are left out")
     flag("--model", type=fetched_model, metavar="DIR", help="the KB's model; default: the packaged one")
     flag("--limit", type=count, metavar="N", help=f"default: {_PRINTED}, or {_WRITTEN:,} with --out")
     flag("--out", type=Path, metavar="FILE", help="a CSV, TSV, .xlsx or Parquet table to edit")
-    flag("--replace", action="store_true", help="even if --out exists")
+    flag("--replace", action="store_true", help="even if --out is another file, or was edited")
     add_table_flags(parser)
     parser.set_defaults(run=_run)
 
@@ -47,13 +48,15 @@ def _run(arguments: argparse.Namespace) -> None:
     from nerlink.formats.table_output import check_kind, new_file, write_table
     from nerlink.gaps import gaps_of
     from nerlink.linker import Linker
+    from nerlink.storage.cache import receipt_of
 
-    if arguments.out:
-        check_kind(arguments.out)
-    with new_file(arguments.out, arguments.replace) if arguments.out else contextlib.nullcontext() as out:
-        linker = arguments.kb and Linker.load(arguments.model, arguments.kb)
-        corrections = linker and linker.kb.corrections
-        gaps = gaps_of(_unlinked(arguments), corrections.texts if corrections else ())
+    with contextlib.ExitStack() as stack:
+        if out := arguments.out:
+            check_kind(out)
+            out = stack.enter_context(new_file(out, arguments.replace, receipt_of(out, arguments.linked)))
+        linker = Linker.load(arguments.model, kbs_from(arguments)) if arguments.kb else None
+        tables = [kb.corrections for kb in linker.kbs.values()] if linker else []
+        gaps = gaps_of(_unlinked(arguments), [text for each in tables if each for text in each.texts])
         listed = gaps[: arguments.limit or (_WRITTEN if out else _PRINTED)]
         if linker:
             _find_nearest(listed, linker)
@@ -93,7 +96,7 @@ def _unlinked(arguments: argparse.Namespace) -> Iterator["Unlinked"]:
         raise InputError("--classes has no effect on a table from `match`, which holds no classes")
     for path in arguments.linked:
         file = table_file(path, arguments)
-        if arguments.column and file.kind in TABLE_KINDS:
+        if arguments.column:
             yield from unlinked_in_table(file, arguments.column)
         elif file.kind in TABLE_KINDS and file.kind not in (PARQUET, ".txt"):
             raise InputError(f"{file}: name the column that was matched, with --column HEADING")
@@ -106,7 +109,7 @@ def _find_nearest(gaps: list["Gap"], linker: "Linker") -> None:
     from nerlink.gaps import Nearest
     from nerlink.options import LinkOptions
 
-    mentions = link_cells([(gap.text,) for gap in gaps], LinkOptions(), linker)
+    mentions = link_cells([(gap.text,) for gap in gaps], LinkOptions(kbs=tuple(linker.kbs)), linker)
     for gap, mention in zip(gaps, mentions, strict=True):
         nearest = (Nearest(each.entity.id, each.entity.name, each.confidence) for each in mention.candidates)
         gap.nearest = next(nearest, None)
@@ -132,6 +135,6 @@ def _row(gap: "Gap") -> list[Value]:
 
 def _printed(gap: "Gap") -> list[str]:
     best = gap.nearest
-    nearest = f"{best.id} {best.name[:40]} ({best.confidence:.2f})" if best else ""
+    nearest = f"{' '.join(dict.fromkeys(best[:2]))[:60]} ({best.confidence:.2f})" if best else ""
     spellings = textwrap.shorten(" | ".join(_other_spellings(gap)), 40, placeholder="…")
     return [f"{gap.spellings.total():,}", gap.text[:60], spellings, nearest, gap.example]

@@ -20,6 +20,7 @@ from nerlink_cli.link_options import (
     add_candidate_set_flags,
     add_kb_flag,
     add_option_flags,
+    in_any_case,
     kbs_from,
     load_candidate_sets,
     options_from,
@@ -91,7 +92,7 @@ def _items(arguments: argparse.Namespace) -> Iterable[Item]:
         return items_of_argument(arguments.text, arguments.given_mentions)
     if arguments.input is None and arguments.text is None and sys.stdin.isatty():
         raise InputError("there is nothing to link; give TEXT or --input FILE, or pipe text in")
-    return items_of_file(arguments.input or STANDARD_INPUT, arguments.given_mentions)
+    return items_of_file(arguments.input or STANDARD_INPUT, arguments.given_mentions, arguments.encoding)
 
 
 def _link_here(items: Iterable[Item], options: LinkOptions, arguments: argparse.Namespace) -> Answers:
@@ -104,6 +105,7 @@ def _link_here(items: Iterable[Item], options: LinkOptions, arguments: argparse.
         arguments.model, places, int8=arguments.int8, small=arguments.small, defaults=defaults
     )
     load_candidate_sets(arguments, linker)
+    options = in_any_case(options, linker)
     linker.resolve(options)  # a bad option is one error, not one for each document
     # A pipe's next line may be long in coming, and this one's answer must not wait for it.
     batch_size = BATCH_TEXTS if arguments.input and arguments.input.is_file() else 1

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from nerlink.errors import InputError, LimitError
-from nerlink.formats.files import file_kind, read_lines
+from nerlink.formats.files import file_kind
 from nerlink.formats.items import SURROGATE, Item, item_of_line
+from nerlink.formats.table_files import TableFile
 from nerlink.limits import MAX_TEXT_CHARS
 
 STANDARD_INPUT = Path("-")
@@ -27,10 +28,10 @@ def items_of_argument(text: str, given_mentions: bool) -> list[Item]:
     return [Item("TEXT", text=text)]
 
 
-def items_of_file(path: Path, given_mentions: bool) -> Iterator[Item]:
+def items_of_file(path: Path, given_mentions: bool, encoding: str | None) -> Iterator[Item]:
     """A `.txt` file is one text, and any other is JSON Lines. Standard input is told by how it starts."""
     name = "<stdin>" if path == STANDARD_INPUT else str(path)
-    lines: Iterable[tuple[int, str]] = read_lines(path)
+    lines: Iterable[tuple[int, str]] = TableFile(path, encoding=encoding).lines()
     is_plain = file_kind(path) == ".txt"
     if path == STANDARD_INPUT:
         lines, peeked = itertools.tee(lines)

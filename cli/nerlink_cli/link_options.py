@@ -4,7 +4,7 @@ import argparse
 import functools
 import os
 import re
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
@@ -85,14 +85,25 @@ def options_from(arguments: argparse.Namespace) -> LinkOptions:
     return LinkOptions(**chosen)
 
 
-def add_kb_flag(parser: argparse.ArgumentParser) -> None:
+def in_any_case(options: LinkOptions, linker: "Linker") -> LinkOptions:
+    """For a KB's owner, who filters as in a spreadsheet. To a server, tenant `a` is not tenant `A`."""
+    from nerlink.kb.filters import spellings_of
+
+    where = {}
+    for heading, values in (options.where or {}).items():
+        spelt = (each for kb in linker.kbs.values() for v in values for each in spellings_of(kb, heading, v))
+        where[heading] = tuple(dict.fromkeys([*values, *spelt]))
+    return replace(options, where=where or None)
+
+
+def add_kb_flag(parser: argparse.ArgumentParser, use: str = f"default: `{_STARTER}`") -> None:
     """`kbs_from` reads it."""
     parser.add_argument(
         "--kb",
         action="append",
         default=[],
         metavar="[NAME=]DIR",
-        help=f"a knowledge-base folder or URL, or `{_STARTER}` (the default); repeat it with a name for each",
+        help=f"a knowledge-base folder or URL, or `{_STARTER}`; repeat it with a name for each; {use}",
     )
 
 

@@ -4,19 +4,20 @@ import argparse
 import functools
 import sys
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nerlink.errors import InputError
 from nerlink.formats.files import field_name
 from nerlink.formats.table_files import TableFile
+from nerlink.options import LinkOptions
 from nerlink.results import Mention
 from nerlink_cli.kb_inspect import count
 from nerlink_cli.link_options import (
     add_candidate_set_flags,
     add_kb_flag,
     add_option_flags,
+    in_any_case,
     kbs_from,
     load_candidate_sets,
     options_from,
@@ -29,7 +30,6 @@ if TYPE_CHECKING:
     from nerlink.cells import Cell
     from nerlink.linker import Linker
 
-_SURE = 0.9
 _OPTIONS_WITHOUT_COLUMNS = ("top_k", "explain", "descriptions")
 
 
@@ -37,7 +37,7 @@ def add_commands(commands: Any) -> None:
     summary = "link each cell of a table's column, and write the table with the matches beside it"
     parser = commands.add_parser("match", help=summary, description=summary)
     flag = parser.add_argument
-    flag("table", type=Path, metavar="TABLE", help="CSV, TSV, .xlsx or Parquet")
+    flag("table", type=Path, metavar="TABLE", help="CSV, TSV, .xlsx, Parquet or JSON Lines")
     flag("--column", required=True, metavar="HEADING", help="the column to match")
     flag(
         "--context",
@@ -47,7 +47,7 @@ def add_commands(commands: Any) -> None:
         help="a column that helps to tell namesakes apart, such as a brand or a town; may be repeated",
     )
     flag("--out", type=Path, required=True, metavar="FILE", help="of the same form as TABLE")
-    flag("--replace", action="store_true", help="even if --out exists")
+    flag("--replace", action="store_true", help="even if --out is another file, or was edited")
     add_kb_flag(parser)
     flag("--model", type=fetched_model, metavar="DIR", help="a model folder (default: the packaged one)")
     add_int8_flag(parser)
@@ -63,9 +63,11 @@ def add_commands(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from nerlink.cells import SURE
     from nerlink.formats.matches import match_columns
     from nerlink.formats.table_output import check_kind, new_file, write_with_columns
     from nerlink.formats.tables import cells_under, open_table
+    from nerlink.storage.cache import receipt_of
 
     for name in _OPTIONS_WITHOUT_COLUMNS:
         if getattr(arguments, name):
@@ -74,7 +76,8 @@ def run(arguments: argparse.Namespace) -> None:
     state = _state_of(file)
     table = open_table(file, [(field_name(heading),) for heading in headings])
     check_kind(arguments.out, file)
-    with new_file(arguments.out, arguments.replace) as out:
+    receipt = receipt_of(arguments.out, [file.path], table.sheet, field_name(arguments.column))
+    with new_file(arguments.out, arguments.replace, receipt) as out:
         rows = {number: tuple(cells) for number, cells in cells_under(file, table, headings)}
         answers = _answers(list(dict.fromkeys(cell for cell in rows.values() if cell[0])), arguments)
         mentions = {number: answers[cell] for number, cell in rows.items() if cell[0]}
@@ -82,11 +85,11 @@ def run(arguments: argparse.Namespace) -> None:
         if _state_of(file) != state:
             raise InputError(f"{file} changed while it was being matched; nothing was written")
         write_with_columns(file, table, added, arguments.out, out)
-    counts = Counter(_verdict(answers.get(cell)) for cell in rows.values())
+    counts = Counter(_verdict(answers.get(cell), SURE) for cell in rows.values())
     empty = f", {counts['empty']:,} empty" if counts["empty"] else ""
     print(
         f"wrote {len(rows):,} rows to {arguments.out}: {counts['sure']:,} sure, "
-        f"{counts['doubtful']:,} doubtful (below {_SURE}), {counts['unmatched']:,} unmatched{empty}"
+        f"{counts['doubtful']:,} doubtful (below {SURE}), {counts['unmatched']:,} unmatched{empty}"
     )
 
 
@@ -103,12 +106,13 @@ def _answers(cells: list["Cell"], arguments: argparse.Namespace) -> dict["Cell",
 
     from nerlink.cells import link_cells
     from nerlink.kb.build.workers import default_workers
+    from nerlink.kb.filters import rows_where
 
     load, options = functools.partial(_load_linker, arguments), options_from(arguments)
     linker = load(None)
-    if len(linker.kbs) > 1 and not options.kbs:
-        options = replace(options, kbs=tuple(linker.kbs))
-    linker.resolve(options)  # a bad option fails here, and not in a worker
+    options = linker.resolve(in_any_case(options, linker).over(LinkOptions(kbs=tuple(linker.kbs))))
+    if options.where and not any(rows_where(kb, options.where).any() for kb in linker.kbs.values()):
+        raise InputError("no entity has the values that --where asks for")
     mentions = link_cells(cells, options, linker, load, arguments.workers or default_workers())
     pause = 0.2 if sys.stderr.isatty() else 10  # a log needs few lines
     progress = tqdm(mentions, "matching", len(cells), unit=" distinct cells", mininterval=pause, delay=2)
@@ -125,9 +129,9 @@ def _load_linker(arguments: argparse.Namespace, threads: int | None) -> "Linker"
     return linker
 
 
-def _verdict(mention: Mention | None) -> str:
+def _verdict(mention: Mention | None, sure: float) -> str:
     if mention is None:
         return "empty"
     if mention.entity is None:
         return "unmatched"
-    return "sure" if round(mention.confidence, 2) >= _SURE else "doubtful"
+    return "sure" if round(mention.confidence, 2) >= sure else "doubtful"

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from nerlink.errors import InputError
 from nerlink.formats.documents import parse_document
-from nerlink.formats.files import field_name, file_kind, read_json_lines
+from nerlink.formats.files import JSON_KINDS, field_name, file_kind, read_json_lines
 from nerlink.formats.matches import ENTITY_ID
 from nerlink.formats.table_files import PARQUET, TableFile
 from nerlink.formats.tables import cells_under, open_table
@@ -21,7 +21,6 @@ from nerlink.text.words import Words
 
 _AROUND_NAME = 60
 _NAMES_AT_ONCE = 10_000
-_DOCUMENT_KINDS = (".jsonl", ".ndjson", ".json", PARQUET)
 
 
 class Nearest(NamedTuple):
@@ -95,7 +94,7 @@ def unlinked_in_table(file: TableFile, column: str) -> Iterator[Unlinked]:
 
 def _parts_in(folder: Path) -> list[Path]:
     # `bulk` keeps its settings and its rejected rows under names that start with _ or .
-    parts = sorted(path for path in folder.glob("[!._]*") if file_kind(path) in _DOCUMENT_KINDS)
+    parts = sorted(path for path in folder.glob("[!._]*") if file_kind(path) in (*JSON_KINDS, PARQUET))
     if not parts:
         raise InputError(f"{folder}: there is no output of `link` or `bulk` in it")
     return parts

@@ -47,6 +47,13 @@ def run(task, linker, *inputs):
     return [json.loads(line) for path in parts for line in path.read_bytes().splitlines()]
 
 
+def test_an_encoding_is_read_and_names_other_parts(tmp_path):
+    (path := tmp_path / "a.jsonl").write_bytes('{"text": "é"}'.encode("cp1252"))
+    plain, named = (find_sources([path], tmp_path / "out", each)[0] for each in (None, "cp1252"))
+    assert next(read_parts(named, 1))[1] == [sources.Row(1, '{"text": "é"}')]
+    assert plain.key != named.key
+
+
 def links(records):
     return [(each["id"], [(m["start"], m["end"], m["entity"]) for m in each["mentions"]]) for each in records]
 

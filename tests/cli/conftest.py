@@ -12,7 +12,7 @@ PRODUCTS = (
 
 
 @pytest.fixture
-def nerlink(monkeypatch, tmp_path, capsys, linker):
+def nerlink(monkeypatch, tmp_path, tmp_path_factory, capsys, linker):
     """Runs a command beside `products.csv`, and gives its exit status, its output and its errors."""
 
     def load_the_packaged_model_once(folder=None, **options):
@@ -20,6 +20,7 @@ def nerlink(monkeypatch, tmp_path, capsys, linker):
 
     for module in ("nerlink.migration.kb", "nerlink.linker", "nerlink.model.folder"):
         monkeypatch.setattr(f"{module}.load_model", load_the_packaged_model_once)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
     monkeypatch.chdir(tmp_path)
     (tmp_path / "products.csv").write_bytes(PRODUCTS.encode())
     return lambda command: (main(shlex.split(command)), *capsys.readouterr())

@@ -9,6 +9,8 @@ import pytest
 from nerlink import cells
 from nerlink.entities import Entity
 from nerlink.kb.build.whole import build_kb
+from nerlink.options import LinkOptions
+from nerlink.results import Candidate, LinkedEntity, Mention
 from nerlink_bulk.schema import DOCUMENTS
 
 ADDED = "entity_id,entity_name,confidence,runner_up_id,runner_up_name,runner_up_confidence"
@@ -49,11 +51,89 @@ def test_each_row_gets_its_match_and_context_tells_namesakes_apart(nerlink, town
     assert (rows[0]["entity_name"], rows[0]["runner_up_id"]) == ("Marlow Ferry", "0071")
     assert float(rows[0]["confidence"]) > float(rows[0]["runner_up_confidence"])
     assert rows[4]["entity_name"] == rows[4]["confidence"] == ""
-    sure = sum(float(row["confidence"] or 0) >= 0.9 for row in rows)
+    sure = sum(float(row["confidence"] or 0) >= 0.95 for row in rows)
     assert (
         output
-        == f"wrote 7 rows to o.csv: {sure} sure, {4 - sure} doubtful (below 0.9), 2 unmatched, 1 empty\n"
+        == f"wrote 7 rows to o.csv: {sure} sure, {4 - sure} doubtful (below 0.95), 2 unmatched, 1 empty\n"
     )
+
+
+def reading(**confidences: float) -> Mention:
+    """An id's first letter names its KB."""
+    found = [Candidate(LinkedEntity(i, i, "LOC", kb=i[0]), each) for i, each in confidences.items()]
+    best = next((each for each in found if each.confidence >= 0.3), None)
+    return Mention(0, 1, "x", best and best.entity, best.confidence if best else 1, "", "", tuple(found))
+
+
+@pytest.mark.parametrize(
+    ("alone", "with_context", "answer"),
+    [
+        ({"a1": 0.98, "a2": 0.01}, {"a1": 0.2, "a2": 0.1}, ("a1", 0.98)),
+        ({"a1": 0.5, "a2": 0.4}, {"a2": 0.24, "a1": 0.03}, ("a2", 0.8)),
+        ({"a1": 0.2, "a2": 0.2}, {"a2": 0.9}, ("a2", 0.9)),
+        ({"a1": 0.6, "a2": 0.3}, {"a2": 0.02, "a1": 0.01}, ("a1", 0.6)),
+        ({"a1": 0.6, "b1": 0.9}, {"b1": 0.95, "a1": 0.2}, ("a1", 0.6)),
+        ({"a1": 0.0}, {"a1": 0.0}, (None, 1)),
+    ],
+)
+def test_context_chooses_among_candidates_and_casts_no_doubt(alone, with_context, answer):
+    options = LinkOptions(min_confidence=0.3, kbs=("a", "b"))
+    mention = cells.cell_answer([reading(**alone), reading(**with_context)], options)
+    assert (mention.entity and mention.entity.id, round(mention.confidence, 6)) == answer
+
+
+def test_json_lines_keep_their_text_and_gain_keys(nerlink, towns):
+    lines = ['{"n": 1.10, "Town": "Tarnwick"} ', "", "{ }", '{"town": 12, "more": {"a": "}"}}']
+    Path("t.jsonl").write_text("\r\n".join(lines))
+    assert nerlink(f"match t.jsonl --column TOWN --kb {towns} --out o.jsonl")[0] == 0
+    written = Path("o.jsonl").read_bytes().decode().split("\r\n")
+    assert written[0].startswith('{"n": 1.10, "Town": "Tarnwick", "entity_id": "0073", ')
+    assert [line and json.loads(line)["entity_id"] for line in written] == ["0073", "", None, None]
+    printed = nerlink(f"kb gaps o.jsonl --column Town --kb a={towns} --kb b=starter")[1]
+    assert printed.splitlines()[1].split()[:2] == ["1", "12"]
+
+
+def test_a_command_can_be_run_again_until_its_output_is_edited(nerlink, towns):
+    Path("t.csv").write_text("Town\nQzxv 12\n")
+    match, gaps = (
+        f"match t.csv --column Town --kb {towns} --out o.csv",
+        "kb gaps o.csv --column Town --out g.csv",
+    )
+    assert [nerlink(each)[0] for each in (match, gaps)] == [0, 0]
+    Path("t.csv").write_text("Town\nWxqz 7\n")
+    assert [nerlink(each)[0] for each in (match, gaps)] == [0, 0]
+    assert [row["text"] for row in rows_of("g.csv")] == ["Wxqz 7"]
+    assert "exists already" in nerlink(f"match products.csv --column Name --kb {towns} --out o.csv")[2]
+    for command, name in ((gaps, "g.csv"), (match, "o.csv")):
+        Path(name).write_text("my edits")
+        assert "was changed after it was written" in nerlink(command)[2]
+        assert Path(name).read_text() == "my edits"
+
+
+def test_where_takes_every_letter_case_that_the_kb_has(nerlink):
+    Path("k.csv").write_text("id,name,Land\n1,Tarnwick,Österreich\n2,Oakby,ÖSTERREICH\n3,Elmsford,Peru\n")
+    Path("t.csv").write_bytes("Town\nTarnwick\nOakby\nElmsford\né\n".encode("cp1252"))
+    nerlink("kb build k.csv --out kb --column show=Land")
+    flags = "--kb kb --where land=österreich --encoding cp1252"
+    nerlink(f"match t.csv --column Town {flags} --out o.csv")
+    assert [line.split(",")[1] for line in Path("o.csv").read_text("cp1252").splitlines()[1:4]] == [
+        "1",
+        "2",
+        "",
+    ]
+    Path("d.jsonl").write_bytes('{"text": "Oakby é", "mentions": [{"start": 0, "end": 5}]}'.encode("cp1252"))
+    answer = json.loads(nerlink(f"link --input d.jsonl --given-mentions --format jsonl {flags}")[1])
+    assert (answer["text"], answer["mentions"][0]["entity"]) == ("Oakby é", "2")
+
+
+def test_a_gap_that_looks_like_a_formula_comes_back_as_it_was(nerlink, towns):
+    shutil.copytree(towns, "kb")
+    Path("l.jsonl").write_text(json.dumps(linked("@Oakby")))
+    nerlink("kb gaps l.jsonl --out g.csv")
+    Path("g.csv").write_text(Path("g.csv").read_text().replace("'@Oakby,?,", "'@Oakby,9,9"))
+    nerlink("kb update kb --upsert g.csv")
+    listed = json.loads(nerlink("kb correct kb g.csv --list --format jsonl")[1])
+    assert (listed["text"], listed["name"]) == ("@Oakby", "@Oakby")
 
 
 def test_a_second_match_keeps_the_first_and_takes_options_and_several_kbs(nerlink, towns):
@@ -92,6 +172,7 @@ def test_workers_give_what_one_process_gives(nerlink, towns, monkeypatch):
         ("--column Nme --out o.csv", "its headings seem to be 'ID', 'Name'"),
         ("--column Name --out o.csv --explain", "--explain has no effect"),
         ("--column Name --out products.csv --replace --where Cost=1", "only the KB's shown columns"),
+        ("--column Name --out o.csv --where State=XX", "no entity has the values that --where asks for"),
     ],
 )
 def test_a_refusal_names_its_cause_and_changes_nothing(nerlink, towns, contents, flags, words):

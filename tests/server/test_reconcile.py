@@ -130,6 +130,17 @@ def test_each_kb_has_a_manifest_whose_addresses_work(url, path, name, typed, id_
     assert ids(reconcile(url + path, {"query": typed})[0])[0] == id_
 
 
+def test_a_property_that_is_no_column_does_not_lower_a_score(url):
+    queries = (
+        asking("Quillfeather"),
+        asking("Quillfeather", note="paid"),
+        asking("Quillfeather", note="paid", Country="Norway"),
+    )
+    alone, *others = (each["result"][0] for each in reconcile(url, *queries))
+    assert [each["id"] for each in (alone, *others)] == ["0073"] * 3
+    assert others[0]["score"] >= alone["score"]
+
+
 def test_a_cursor_goes_on_where_the_suggestions_ended(url, linker):
     first, second, beyond = (
         ids(json.loads(fetch(f"{url}/suggest/suggest/entity?prefix=s&cursor={cursor}")[1]))

@@ -36,6 +36,7 @@ def read(tmp_path):
     [
         ("", 1, "the recipe"),
         (RECIPE + "   epochs: 2\n", 10, "expected"),
+        (RECIPE + "sheet: Plants\nencoding: ansi-ish\n", 11, "is no known encoding"),
         (RECIPE + "    epochs: 0\n", 10, "stages.0.epochs"),
         (RECIPE + "    epoch: 2\n", 10, "stages.0.epoch: there is no such setting"),
         (RECIPE + "fold_stage: {name: each, mix: {news: 1}}\n", 10, "no source is `folded`"),

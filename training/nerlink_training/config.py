@@ -22,7 +22,7 @@ from pydantic import (
 
 from nerlink.classes import NER4EL_CLASSES
 from nerlink.errors import InputError
-from nerlink.formats.files import read_lines
+from nerlink.formats.files import known_encoding, read_lines
 from nerlink.model.settings import Architecture, ClassifierKind
 from nerlink.options import ClassDecoding
 
@@ -175,6 +175,9 @@ class Config(Variety):
     model: Shape = Shape()
     techniques: Techniques = Techniques()
     entities: File
+    sheet: str | None = None
+    encoding: Annotated[str, AfterValidator(known_encoding)] | None = None
+    """Both are of `entities`."""
     sources: dict[str, Source]
     dev: Annotated[list[Source], Field(min_length=1)]
     dev_documents: PositiveInt | None = None

@@ -11,6 +11,7 @@ import numpy as np
 from nerlink.arrays import Array, bounds_of, taken
 from nerlink.entities import read_entities
 from nerlink.formats.documents import Document
+from nerlink.formats.table_files import TableFile
 from nerlink.kb.build.classing import KnownClasses
 from nerlink.kb.build.layout import KNOWN_CLASSES
 from nerlink.kb.build.tables import TableWriter
@@ -28,10 +29,11 @@ from nerlink.storage.folders import checksum, version_of
 from nerlink.storage.postings import Postings
 
 
-def cached_tables(entities: Path, cache: Path, model: Model) -> tuple[EntityTables, Array]:
+def cached_tables(entities: TableFile, cache: Path, model: Model) -> tuple[EntityTables, Array]:
     """The tables, and the classes that the entity file or the rules give."""
     classes = model.settings.classes
-    origin = [checksum(entities), str(model.settings.meaning_dim), model.tokenizer.serialized, *classes]
+    origin = [checksum(entities.path), str(model.settings.meaning_dim), model.tokenizer.serialized, *classes]
+    origin += filter(None, (entities.sheet, entities.encoding))
     folder = cache / f"tables-{KB_FORMAT}-{version_of(origin)}"
     if not folder.exists():
         partial = folder.with_suffix(".partial")

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from nerlink.errors import InputError
+from nerlink.formats.table_files import TableFile
 from nerlink.kb.build.classing import UNKNOWN, KnownClasses, complete_classes
 from nerlink.kb.folder import StoredVersion
 from nerlink.kb.labels import count_labels
@@ -44,8 +45,9 @@ class Run:
         self.splits = self._splits(config.folds - 1)
         self._dev_documents = [read_source(source)[: config.dev_documents] for source in config.dev]
         log.info("reading %s", config.entities)
+        entities = TableFile(config.entities, config.sheet, config.encoding)
         self._tables, self.known_classes = (
-            stored_tables(kb) if kb else cached_tables(config.entities, cache, checkpoint.model())
+            stored_tables(kb) if kb else cached_tables(entities, cache, checkpoint.model())
         )
         self.kb_version = kb.version if kb else ""
         # A built KB may already count the sources' labels, and the held-out ones must stay unknown.

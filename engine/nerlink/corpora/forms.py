@@ -7,7 +7,7 @@ from nerlink.corpora.json_lines import JSON_FORMS, scan_json_lines
 from nerlink.corpora.token_lines import is_conll_row, scan_aida, scan_conll, scan_mmstart
 from nerlink.errors import InputError
 from nerlink.formats.documents import Document
-from nerlink.formats.files import file_kind, read_lines
+from nerlink.formats.files import JSON_KINDS, file_kind, read_lines
 
 _TOKEN_READERS = {"aida": scan_aida, "mmstart": scan_mmstart, "conll": scan_conll}
 FORMS = (*JSON_FORMS, "nif", *_TOKEN_READERS)
@@ -43,7 +43,7 @@ def _form_unless_json(path: Path) -> str | None:
     if kind in (".ttl", ".nt", ".nif"):
         return "nif"
     # A pipe cannot be read twice, so it is JSON Lines unless its form is named.
-    if kind in (".jsonl", ".ndjson", ".json") or not path.is_file():
+    if kind in JSON_KINDS or not path.is_file():
         return None
     lines = ((number, line.strip()) for number, line in read_lines(path))
     number, line = next(((n, line) for n, line in lines if line and not line.startswith("#")), (0, "{"))

@@ -15,6 +15,8 @@ from typing import Any, TextIO
 from nerlink.errors import InputError, LimitError
 from nerlink.limits import MAX_LINE_CHARS
 
+JSON_KINDS = (".jsonl", ".ndjson", ".json")
+
 # Undecodable bytes become lone surrogates; NUL is how UTF-16 looks when read as UTF-8.
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
@@ -34,6 +36,14 @@ codecs.register_error(_AS_SURROGATES, _as_surrogates)
 def file_kind(path: Path) -> str:
     """The lower-case suffix under any `.gz`, such as `.jsonl`."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def known_encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise InputError(f"{name!r} is no known encoding; a western Windows saves CSV as cp1252") from None
+    return name
 
 
 def open_text(path: Path, encoding: str | None = None) -> TextIO:

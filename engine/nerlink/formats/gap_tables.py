@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from nerlink.errors import InputError
 from nerlink.formats.files import field_name
+from nerlink.formats.separated_output import unguarded
 from nerlink.formats.table_files import TABLE_KINDS, TableFile
 from nerlink.formats.tables import open_table, read_table
 
@@ -36,7 +37,7 @@ def is_gap_table(file: TableFile) -> bool:
 def read_new_rows(file: TableFile) -> Iterator[tuple[int, dict[str, str]]]:
     """Those that were given a `new_id`, in the entity form, with any columns that were added."""
     for line, row in read_table(file, _TELLING, as_written=True):
-        own = {field_name(heading): cell for heading, cell in row.items()}
+        own = {field_name(heading): unguarded(cell) for heading, cell in row.items()}
         added = {heading: cell for heading, cell in row.items() if field_name(heading) not in HEADINGS}
         if own["new_id"]:
             yield line, {"id": own["new_id"], "name": own["text"], "aliases": own["spellings"]} | added

@@ -1,7 +1,6 @@
 """Reads and writes Parquet files."""
 
 import contextlib
-import json
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,7 +10,7 @@ import pyarrow
 import pyarrow.parquet
 
 from nerlink.errors import InputError
-from nerlink.formats.number_formats import shown_number
+from nerlink.formats.json_tables import cell_text
 from nerlink.formats.table_files import AddedColumns, Rows, Table, TableFile, Value, as_headings
 
 _ROW_GROUP = 16_384
@@ -70,21 +69,7 @@ def _texts(column: Any) -> list[str]:
         return [text or "" for text in column.cast("string").to_pylist()]
     if pyarrow.types.is_float32(column.type):
         column = column.cast("string").cast("float64")
-    return list(map(_text, column.to_pylist(maps_as_pydicts="lossy")))
-
-
-def _text(value: Any) -> str:
-    if value is None or value != value:
-        return ""
-    if isinstance(value, float):
-        return shown_number(value)
-    if isinstance(value, bytes):
-        return value.decode(errors="backslashreplace")
-    if isinstance(value, list) and not any(isinstance(item, list | tuple | dict) for item in value):
-        return "|".join(map(_text, value))
-    return (
-        json.dumps(value, ensure_ascii=False, default=str) if isinstance(value, list | dict) else str(value)
-    )
+    return list(map(cell_text, column.to_pylist(maps_as_pydicts="lossy")))
 
 
 @contextlib.contextmanager

@@ -24,7 +24,7 @@ _NEEDS_QUOTES = re.compile(r'[",\r\n]')
 
 def write_separated(path: Path, out: BinaryIO, rows: Iterable[Sequence[Value]]) -> None:
     separator = "," if file_kind(path) == ".csv" else "\t"
-    _write(path, out, (_joined(row, separator) + "\n" for row in rows), _MARKED_UTF_8)
+    write_lines(path, out, (_joined(row, separator) + "\n" for row in rows), _MARKED_UTF_8)
 
 
 def copy_separated(file: TableFile, table: Table, added: AddedColumns, path: Path, out: BinaryIO) -> None:
@@ -55,7 +55,12 @@ def copy_separated(file: TableFile, table: Table, added: AddedColumns, path: Pat
     except UnicodeEncodeError:
         log.warning("%s is written in UTF-8, since %s lacks letters of the entities' names", path, encoding)
         encoding = _MARKED_UTF_8
-    _write(path, out, lines(), encoding)
+    write_lines(path, out, lines(), encoding)
+
+
+def unguarded(text: str) -> str:
+    """Without the mark that kept it from being a formula, for a table of ours that is read back."""
+    return text[1:] if text.startswith("'") and _LIKE_FORMULA.match(text, 1) else text
 
 
 def _separator_for_one_column(file: TableFile, starts: Container[int]) -> str:
@@ -78,7 +83,7 @@ def _cell(value: Value, separator: str) -> str:
     return '"' + text.replace('"', '""') + '"' if separator in text or _NEEDS_QUOTES.search(text) else text
 
 
-def _write(path: Path, out: BinaryIO, lines: Iterable[str], encoding: str) -> None:
+def write_lines(path: Path, out: BinaryIO, lines: Iterable[str], encoding: str) -> None:
     packs = path.suffix.lower() == ".gz"
     with gzip.GzipFile("", "wb", fileobj=out) if packs else contextlib.nullcontext(out) as file:
         file.writelines(codecs.iterencode(lines, encoding))

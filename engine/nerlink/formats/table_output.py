@@ -1,6 +1,7 @@
 """Writes a new table, or a copy of one with more columns. A text is never written as a formula."""
 
 import contextlib
+import hashlib
 import os
 import shutil
 import uuid
@@ -10,7 +11,8 @@ from typing import BinaryIO
 
 from nerlink.errors import InputError
 from nerlink.formats import separated_output
-from nerlink.formats.files import file_kind
+from nerlink.formats.files import JSON_KINDS, file_kind
+from nerlink.formats.json_tables import lines_with_keys
 from nerlink.formats.table_files import (
     PARQUET,
     SEPARATED_KINDS,
@@ -23,11 +25,12 @@ from nerlink.formats.table_files import (
 
 
 @contextlib.contextmanager
-def new_file(path: Path, replace: bool) -> Iterator[BinaryIO]:
-    """The file appears whole or not at all. Enter this before long work, to learn early that it cannot."""
-    if path.exists() and not (replace and path.is_file()):
-        fix = ", or add --replace" if path.is_file() else ""
-        raise InputError(f"{path} exists already; choose another --out{fix}")
+def new_file(path: Path, replace: bool, receipt: Path | None = None) -> Iterator[BinaryIO]:
+    """The file appears whole or not at all. Enter this before long work, to learn early that it cannot.
+
+    `receipt` keeps its checksum, so that it can be written again as long as nobody has changed it.
+    """
+    _check_free(path, replace, receipt)
     target = path.resolve()
     aside = target.with_name(f".nerlink-{uuid.uuid4().hex}")
     try:
@@ -41,19 +44,39 @@ def new_file(path: Path, replace: bool) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
+        _check_free(path, replace, receipt)
+        if receipt:
+            with contextlib.suppress(OSError):  # then the next run needs --replace
+                receipt.parent.mkdir(parents=True, exist_ok=True)
+                receipt.write_text(_checksum(aside))
         aside.replace(target)
     finally:
         aside.unlink(missing_ok=True)
+
+
+def _check_free(path: Path, replace: bool, receipt: Path | None) -> None:
+    if not path.exists() or (replace and path.is_file()):
+        return
+    if not (receipt and path.is_file() and os.path.isfile(receipt)):
+        fix = ", or add --replace" if path.is_file() else ""
+        raise InputError(f"{path} exists already; choose another --out{fix}")
+    if receipt.read_text() != _checksum(path):
+        raise InputError(f"{path} was changed after it was written; choose another --out, or add --replace")
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def check_kind(path: Path, like: TableFile | None = None) -> None:
     """Raises unless `path` names a table that can be written, or one of the same form as `like`."""
     kinds: Sequence[str] = (*SEPARATED_KINDS, ".xlsx", PARQUET)
     if like:
-        kinds = (like.kind,) if like.kind in (*WORKBOOK_KINDS, PARQUET) else SEPARATED_KINDS
-    if path.suffix.lower() not in kinds and not (
-        file_kind(path) in kinds and file_kind(path) in SEPARATED_KINDS
-    ):
+        forms = [*((kind,) for kind in (*WORKBOOK_KINDS, PARQUET)), JSON_KINDS]
+        kinds = next((each for each in forms if like.kind in each), SEPARATED_KINDS)
+    is_text = file_kind(path) in (*SEPARATED_KINDS, *JSON_KINDS)  # only such a file may end in .gz
+    if (file_kind(path) if is_text else path.suffix.lower()) not in kinds:
         why = f"the table keeps the form of {like}, so " if like else ""
         raise InputError(f"{path}: {why}the name must end in {' or '.join(kinds)}")
 
@@ -82,5 +105,7 @@ def write_with_columns(file: TableFile, table: Table, added: AddedColumns, path:
         from nerlink.formats.parquet import copy_parquet
 
         copy_parquet(file, added, out)
+    elif file.kind in JSON_KINDS:
+        separated_output.write_lines(path, out, lines_with_keys(file, added), "utf-8")
     else:
         separated_output.copy_separated(file, table, added, path, out)

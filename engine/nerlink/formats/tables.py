@@ -1,4 +1,4 @@
-"""Reads a table by its headings, from CSV, TSV, a workbook or Parquet."""
+"""Reads a table by its headings, from CSV, TSV, a workbook, Parquet or JSON Lines."""
 
 import re
 from collections import Counter
@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from nerlink.errors import InputError
 from nerlink.formats import separated
-from nerlink.formats.files import field_name, listed
+from nerlink.formats.files import JSON_KINDS, field_name, listed
+from nerlink.formats.json_tables import json_table
 from nerlink.formats.table_files import (
     PARQUET,
     UNCALCULATED,
@@ -141,6 +142,8 @@ def _sheets(file: TableFile, quoted: bool) -> Iterable[Iterable[Table]]:
         from nerlink.formats.parquet import parquet_table
 
         return [[parquet_table(file)]]
+    if file.kind in JSON_KINDS:
+        return [[json_table(file)]]
     return [separated.possible_tables(file, quoted)]
 
 

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from nerlink.errors import InputError, LimitError
 from nerlink.formats.documents import parse_id
-from nerlink.formats.files import read_json_lines, with_field_names
+from nerlink.formats.files import JSON_KINDS, read_json_lines, with_field_names
 from nerlink.formats.gap_tables import is_undecided
 from nerlink.formats.items import SURROGATE
+from nerlink.formats.separated_output import unguarded
 from nerlink.formats.table_files import TableFile, TablePath
 from nerlink.formats.tables import read_table
 from nerlink.kb.corrections import CORRECTIONS, Correction, subjects_of, write_corrections
@@ -36,17 +37,17 @@ class CorrectionReport:
 def read_corrections_file(path: TablePath) -> Iterator[Placed]:
     """A table or JSON Lines of `text` and `entity`. `spellings` may list more texts, with | between."""
     file = TableFile.of(path)
-    if file.kind == ".jsonl":
-        rows = ((line, with_field_names(row)) for line, row in read_json_lines(file.path))
+    if is_json := file.kind in JSON_KINDS:
+        rows = ((line, with_field_names(row)) for line, row in read_json_lines(file.path, file.encoding))
     else:
         rows = (each for each in read_table(file, [("text",), ("entity",)], quoted=False))
     for line, row in rows:
         place = f"{file}:{line}"
-        if file.kind == ".jsonl" and "entity" not in row:
+        if is_json and "entity" not in row:
             raise InputError(f'{place}: the line has no "entity"; write null to never link its text')
         try:
             text, entity, more = (
-                parse_id(row.get(key), key) or "" for key in ("text", "entity", "spellings")
+                unguarded(parse_id(row.get(key), key) or "") for key in ("text", "entity", "spellings")
             )
         except InputError as error:
             raise InputError(f"{place}: {error}") from None

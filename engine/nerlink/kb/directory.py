@@ -48,6 +48,10 @@ def value_key(heading: str, value: str) -> int:
     return xxh3_64_intdigest(text.encode(errors="surrogatepass"), _seed(heading))
 
 
+def caseless_key(heading: str, value: str) -> int:
+    return value_key(heading, value.casefold()) ^ 1
+
+
 @functools.lru_cache(1024)
 def _seed(heading: str) -> int:
     return xxh3_64_intdigest(field_name(heading).encode(errors="surrogatepass"))

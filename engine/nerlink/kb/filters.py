@@ -6,8 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from nerlink.arrays import Array
+from nerlink.formats.files import field_name
 from nerlink.kb.candidate_sets import CandidateSet
-from nerlink.kb.directory import ANY_VALUE, value_key
+from nerlink.kb.directory import ANY_VALUE, caseless_key, value_key
 from nerlink.kb.index.vectors import VectorIndex, needs_lists
 from nerlink.kb.store import KnowledgeBase
 
@@ -40,6 +41,17 @@ def where_filter(kb: KnowledgeBase, within: CandidateSet) -> Callable[[Where], C
 def rows_where(kb: KnowledgeBase, where: Where) -> Array:
     """For each entity, whether it passes."""
     return _allowed(kb, _conditions(where))
+
+
+def spellings_of(kb: KnowledgeBase, heading: str, value: str) -> list[str]:
+    """The values of a shown column that differ from `value` in letter case at most."""
+    directory, found = kb.whole_directory, list[str]()
+    rows = directory.rows_with([caseless_key(heading, value)])
+    while len(rows):
+        attributes = kb.tables.records[rows[0]].attributes
+        found += [text for own, text in attributes.items() if field_name(own) == field_name(heading)]
+        rows = np.setdiff1d(rows[1:], directory.rows_with(value_key(heading, text) for text in found))
+    return found
 
 
 def _conditions(where: Where) -> _Conditions:

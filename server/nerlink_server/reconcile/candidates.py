@@ -3,13 +3,13 @@
 import numpy as np
 
 from nerlink.arrays import Array
+from nerlink.cells import SURE
 from nerlink.jobs import Job
 from nerlink.results import LinkedEntity, Mention
 from nerlink.text.words import folded_words
 from nerlink_server.exchange import Linked
 from nerlink_server.reconcile.service import ANY_TYPE, Record, entity_record, named
 
-_SAFE = 0.95
 _CORRECTED = 1.0
 # Tables often spell a value otherwise than the KB does, so an entity that disagrees is still offered.
 _SHARE_IF_DISAGREEING = 0.5
@@ -46,7 +46,7 @@ def _scores(linked: Linked) -> dict[LinkedEntity, float]:
 
 def safe_link(mention: Mention, regardless: Mention | None) -> LinkedEntity | None:
     entity = mention.entity
-    if entity is None or mention.confidence < _SAFE:
+    if entity is None or mention.confidence < SURE:
         return None
     if mention.confidence == _CORRECTED:
         return entity
@@ -55,7 +55,7 @@ def safe_link(mention: Mention, regardless: Mention | None) -> LinkedEntity | No
     if any(each.entity != entity and _words(each.entity.name) == name for each in mention.candidates):
         return None
     # The text names one entity, and the other columns another.
-    named_entity = regardless.entity if regardless and regardless.confidence >= _SAFE else None
+    named_entity = regardless.entity if regardless and regardless.confidence >= SURE else None
     return None if named_entity and _words(named_entity.name) != name else entity
 
 

@@ -1,9 +1,10 @@
 """Answers a batch of queries. Each is linked as one mention, as `nerlink match` links a cell."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from nerlink.cells import cell_request
+from nerlink.cells import CANDIDATES, cell_answer, cell_requests
 from nerlink.errors import InputError
 from nerlink.formats.files import field_name, listed
 from nerlink.limits import MAX_TOP_K
@@ -13,15 +14,12 @@ from nerlink_server.reconcile.candidates import by_columns, by_name
 from nerlink_server.reconcile.forms import Question, read_questions
 from nerlink_server.reconcile.service import ANY_TYPE, Record, Service, as_json
 
-# Whatever the limit, the best candidate is held against so many for namesakes.
-_LEAST_CANDIDATES = 5
-
 
 @dataclass(frozen=True)
 class _Plan:
     question: Question
     queries: Sequence[Query | InputError]
-    """The first keeps to the question's values in shown columns. A second, if any, does not."""
+    """Of one run that keeps to the question's values in shown columns, and perhaps of one that does not."""
 
 
 class QueryBatch:
@@ -50,20 +48,19 @@ class QueryBatch:
         service, values, context = self._service, dict[str, tuple[str, ...]](), []
         for each in question.properties:
             spellings = each.spellings()
-            # A value that already narrows the KB would, as context, only make the ranker less sure.
             if not service.column(each.pid):
                 context += [texts[0] for texts in spellings]
             elif spellings:
                 heading = field_name(each.pid)
                 values[heading] = (*values.get(heading, ()), *(text for texts in spellings for text in texts))
-        top_k = min(max(int(question.limit), _LEAST_CANDIDATES), MAX_TOP_K)
+        top_k = min(max(int(question.limit), CANDIDATES), MAX_TOP_K)
         loose = replace(service.options, top_k=top_k, classes=self._classes(question))
         # A request's `where` takes the place of the server's, which must still hold in other columns.
         usual = {field_name(heading): each for heading, each in (service.defaults.where or {}).items()}
         runs = [replace(loose, where=usual | values), loose] if values else [loose]
         if _has_text(question):
-            cell = cell_request((question.query or "", *context))
-            return [Query(cell.text, cell.spans, options) for options in runs]
+            readings = cell_requests((question.query or "", *context))
+            return [Query(each.text, each.spans, options) for options in runs for each in readings]
         if question.query is None and not values:
             shown = listed(service.columns) or "it has none"
             raise InputError(f"a query without text needs a value in a shown column ({shown})")
@@ -87,9 +84,15 @@ class QueryBatch:
             return {"result": [], "error": error}
         limit = min(int(question.limit), MAX_TOP_K)
         if _has_text(question):
-            return {"result": by_name(*runs)[:limit]}
+            return {"result": by_name(*_as_one_each(runs))[:limit]}
         all_count = all(self._service.column(each.pid) for each in question.properties)
         return {"result": by_columns(runs[0], limit, may_match=all_count) if runs else []}
+
+
+def _as_one_each(readings: list[Linked]) -> Iterator[Linked]:
+    for options, run in itertools.groupby(readings, lambda each: each.job.options):
+        own = list(run)
+        yield Linked([cell_answer([each.mentions[0] for each in own], options)], own[0].job)
 
 
 def _has_text(question: Question) -> bool:

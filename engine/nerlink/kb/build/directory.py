@@ -8,7 +8,7 @@ from nerlink.arrays import Array
 from nerlink.entities import Entity
 from nerlink.formats.columns import SHOW
 from nerlink.kb import directory
-from nerlink.kb.directory import ANY_VALUE, VALUES, prefix_keys, qid_key, value_key
+from nerlink.kb.directory import ANY_VALUE, VALUES, caseless_key, prefix_keys, qid_key, value_key
 from nerlink.kb.folder import map_records
 from nerlink.kb.records import entity_of
 from nerlink.kb.search import searched_aliases
@@ -67,7 +67,7 @@ def _value_table(lines: Iterable[tuple[int, bytes]], settings: KbSettings) -> Po
             if heading not in any_value_keys:
                 any_value_keys[heading] = value_key(heading, ANY_VALUE) if settings.shows(heading) else None
             if (any_value := any_value_keys[heading]) is not None and value:
-                own += (value_key(heading, value), any_value)
+                own += (value_key(heading, value), caseless_key(heading, value), any_value)
         keys += own
         rows += [row] * len(own)
     return Postings.of(np.array(keys, np.uint64), np.array(rows, int), np.ones(len(keys)), np.maximum)
