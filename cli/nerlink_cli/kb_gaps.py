@@ -45,15 +45,15 @@ def add_command(kb: Any) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    from nerlink.formats.table_output import check_kind, new_file, write_table
+    from nerlink.formats.table_output import check_kind, write_table
     from nerlink.gaps import gaps_of
     from nerlink.linker import Linker
-    from nerlink.storage.cache import receipt_of
+    from nerlink.storage.out_files import new_file
 
     with contextlib.ExitStack() as stack:
         if out := arguments.out:
             check_kind(out)
-            out = stack.enter_context(new_file(out, arguments.replace, receipt_of(out, arguments.linked)))
+            out = stack.enter_context(new_file(out, arguments.replace, arguments.linked))
         linker = Linker.load(arguments.model, kbs_from(arguments)) if arguments.kb else None
         tables = [kb.corrections for kb in linker.kbs.values()] if linker else []
         gaps = gaps_of(_unlinked(arguments), [text for each in tables if each for text in each.texts])

@@ -21,8 +21,7 @@ from nerlink_cli.link_options import (
     add_kb_flag,
     add_option_flags,
     in_any_case,
-    kbs_from,
-    load_candidate_sets,
+    load_linker,
     options_from,
 )
 from nerlink_cli.link_table import mention_table, one_line
@@ -96,15 +95,9 @@ def _items(arguments: argparse.Namespace) -> Iterable[Item]:
 
 
 def _link_here(items: Iterable[Item], options: LinkOptions, arguments: argparse.Namespace) -> Answers:
-    from nerlink.linker import BATCH_TEXTS, Linker
+    from nerlink.linker import BATCH_TEXTS
 
-    places = kbs_from(arguments)
-    # A KB that is loaded for this one command is meant to be asked.
-    defaults = LinkOptions(kbs=tuple(places))
-    linker = Linker.load(
-        arguments.model, places, int8=arguments.int8, small=arguments.small, defaults=defaults
-    )
-    load_candidate_sets(arguments, linker)
+    linker = load_linker(arguments)
     options = in_any_case(options, linker)
     linker.resolve(options)  # a bad option is one error, not one for each document
     # A pipe's next line may be long in coming, and this one's answer must not wait for it.

@@ -125,6 +125,23 @@ def kbs_from(arguments: argparse.Namespace) -> dict[str, str | None]:
     return places
 
 
+def load_linker(arguments: argparse.Namespace, threads: int | None = None) -> "Linker":
+    """For one command, so each KB that it is given is asked."""
+    from nerlink.linker import Linker
+
+    places = kbs_from(arguments)
+    linker = Linker.load(
+        arguments.model,
+        places,
+        threads=threads,
+        int8=arguments.int8,
+        small=arguments.small,
+        defaults=LinkOptions(kbs=tuple(places)),
+    )
+    load_candidate_sets(arguments, linker)
+    return linker
+
+
 def add_candidate_set_flags(parser: argparse.ArgumentParser) -> None:
     """`--candidate-table` and `--vocabulary`; `load_candidate_sets` reads them."""
     group = parser.add_argument_group("candidate sets (repeatable; choose one with --candidate-set)")

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 from nerlink.errors import InputError
 from nerlink.formats.files import field_name
 from nerlink.formats.table_files import TableFile
-from nerlink.options import LinkOptions
 from nerlink.results import Mention
 from nerlink_cli.kb_inspect import count
 from nerlink_cli.link_options import (
@@ -18,8 +17,7 @@ from nerlink_cli.link_options import (
     add_kb_flag,
     add_option_flags,
     in_any_case,
-    kbs_from,
-    load_candidate_sets,
+    load_linker,
     options_from,
 )
 from nerlink_cli.model_flags import add_int8_flag
@@ -28,7 +26,6 @@ from nerlink_cli.table_flags import add_table_flags, table_file
 
 if TYPE_CHECKING:
     from nerlink.cells import Cell
-    from nerlink.linker import Linker
 
 _OPTIONS_WITHOUT_COLUMNS = ("top_k", "explain", "descriptions")
 
@@ -65,9 +62,9 @@ def add_commands(commands: Any) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from nerlink.cells import SURE
     from nerlink.formats.matches import match_columns
-    from nerlink.formats.table_output import check_kind, new_file, write_with_columns
+    from nerlink.formats.table_output import check_kind, write_with_columns
     from nerlink.formats.tables import cells_under, open_table
-    from nerlink.storage.cache import receipt_of
+    from nerlink.storage.out_files import new_file
 
     for name in _OPTIONS_WITHOUT_COLUMNS:
         if getattr(arguments, name):
@@ -76,8 +73,8 @@ def run(arguments: argparse.Namespace) -> None:
     state = _state_of(file)
     table = open_table(file, [(field_name(heading),) for heading in headings])
     check_kind(arguments.out, file)
-    receipt = receipt_of(arguments.out, [file.path], table.sheet, field_name(arguments.column))
-    with new_file(arguments.out, arguments.replace, receipt) as out:
+    part = f"{table.sheet}/{field_name(arguments.column)}"
+    with new_file(arguments.out, arguments.replace, [file.path], part) as out:
         rows = {number: tuple(cells) for number, cells in cells_under(file, table, headings)}
         answers = _answers(list(dict.fromkeys(cell for cell in rows.values() if cell[0])), arguments)
         mentions = {number: answers[cell] for number, cell in rows.items() if cell[0]}
@@ -108,25 +105,15 @@ def _answers(cells: list["Cell"], arguments: argparse.Namespace) -> dict["Cell",
     from nerlink.kb.build.workers import default_workers
     from nerlink.kb.filters import rows_where
 
-    load, options = functools.partial(_load_linker, arguments), options_from(arguments)
+    load, options = functools.partial(load_linker, arguments), options_from(arguments)
     linker = load(None)
-    options = linker.resolve(in_any_case(options, linker).over(LinkOptions(kbs=tuple(linker.kbs))))
+    options = linker.resolve(in_any_case(options, linker))
     if options.where and not any(rows_where(kb, options.where).any() for kb in linker.kbs.values()):
         raise InputError("no entity has the values that --where asks for")
     mentions = link_cells(cells, options, linker, load, arguments.workers or default_workers())
     pause = 0.2 if sys.stderr.isatty() else 10  # a log needs few lines
     progress = tqdm(mentions, "matching", len(cells), unit=" distinct cells", mininterval=pause, delay=2)
     return dict(zip(cells, progress, strict=True))
-
-
-def _load_linker(arguments: argparse.Namespace, threads: int | None) -> "Linker":
-    from nerlink.linker import Linker
-
-    linker = Linker.load(
-        arguments.model, kbs_from(arguments), threads=threads, int8=arguments.int8, small=arguments.small
-    )
-    load_candidate_sets(arguments, linker)
-    return linker
 
 
 def _verdict(mention: Mention | None, sure: float) -> str:

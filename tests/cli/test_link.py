@@ -65,6 +65,7 @@ def test_json_lines_have_the_engines_answer_in_the_document_form(link, linker, t
         "entity": "Lisbon",
         "name": "Lisbon",
         "url": expected.entity.url,
+        "qid": None,
         "ner_class": "LOC",
         "predicted_class": expected.predicted_class,
         "confidence": pytest.approx(expected.confidence, abs=1e-3),

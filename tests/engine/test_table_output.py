@@ -17,8 +17,9 @@ from tests.engine.test_table_kinds import SHEET, edited, parquet, workbook
 
 from nerlink import InputError
 from nerlink.formats.table_files import AddedColumns, TableFile
-from nerlink.formats.table_output import new_file, write_table, write_with_columns
+from nerlink.formats.table_output import write_table, write_with_columns
 from nerlink.formats.tables import cells_under, open_table, read_table
+from nerlink.storage.out_files import new_file
 
 CELLS = st.text('aé🎉 ,;|\t"\r\n', max_size=6)
 

@@ -1,11 +1,6 @@
 """Writes a new table, or a copy of one with more columns. A text is never written as a formula."""
 
-import contextlib
-import hashlib
-import os
-import shutil
-import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
 
@@ -22,51 +17,6 @@ from nerlink.formats.table_files import (
     TableFile,
     Value,
 )
-
-
-@contextlib.contextmanager
-def new_file(path: Path, replace: bool, receipt: Path | None = None) -> Iterator[BinaryIO]:
-    """The file appears whole or not at all. Enter this before long work, to learn early that it cannot.
-
-    `receipt` keeps its checksum, so that it can be written again as long as nobody has changed it.
-    """
-    _check_free(path, replace, receipt)
-    target = path.resolve()
-    aside = target.with_name(f".nerlink-{uuid.uuid4().hex}")
-    try:
-        file = aside.open("xb")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    try:
-        with file:
-            if target.exists():
-                shutil.copymode(target, aside)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        _check_free(path, replace, receipt)
-        if receipt:
-            with contextlib.suppress(OSError):  # then the next run needs --replace
-                receipt.parent.mkdir(parents=True, exist_ok=True)
-                receipt.write_text(_checksum(aside))
-        aside.replace(target)
-    finally:
-        aside.unlink(missing_ok=True)
-
-
-def _check_free(path: Path, replace: bool, receipt: Path | None) -> None:
-    if not path.exists() or (replace and path.is_file()):
-        return
-    if not (receipt and path.is_file() and os.path.isfile(receipt)):
-        fix = ", or add --replace" if path.is_file() else ""
-        raise InputError(f"{path} exists already; choose another --out{fix}")
-    if receipt.read_text() != _checksum(path):
-        raise InputError(f"{path} was changed after it was written; choose another --out, or add --replace")
-
-
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def check_kind(path: Path, like: TableFile | None = None) -> None:

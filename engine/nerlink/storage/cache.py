@@ -1,10 +1,10 @@
-"""Where local copies of what a store holds are kept, and the checksums of tables that were written."""
+"""Where local copies of what a store holds are kept."""
 
 import fcntl
 import hashlib
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -23,17 +23,10 @@ OnStoreError = Callable[[NerlinkError], None]
 def copy_folder(url: Url) -> Path:
     settings = sorted(item for item in os.environ.items() if _STORE_VARIABLES.search(item[0]))
     key = hashlib.sha256(ascii((url.written.rstrip("/"), url.below, settings)).encode()).hexdigest()
-    return _cache() / "copies" / f"{re.sub('[^A-Za-z0-9]+', '-', url.name)[:40]}-{key[:16]}"
+    return cache_folder() / "copies" / f"{re.sub('[^A-Za-z0-9]+', '-', url.name)[:40]}-{key[:16]}"
 
 
-def receipt_of(out: Path, sources: Sequence[Path], *parts: str | None) -> Path | None:
-    """For a file made of these `parts` of `sources`. None where it takes the place of one of them."""
-    paths = [str(path.resolve()) for path in (out, *sources)]
-    key = hashlib.sha256(ascii((paths, parts)).encode()).hexdigest()
-    return None if paths[0] in paths[1:] else _cache() / "written" / key[:32]
-
-
-def _cache() -> Path:
+def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")).absolute() / "nerlink"
 
 
