@@ -51,9 +51,10 @@ def test_a_hidden_value_helps_linking_and_reaches_no_caller(build, nerlink, link
         ("1", {"Price": "19"}),
     ]
     printed = nerlink("link Heron --kb kb --top-k 5 --explain --min-confidence 0 --format jsonl")[1]
+    looked_up = nerlink("kb lookup kb 1 --format jsonl")[1]
+    assert json.loads(looked_up)["attributes"] == {"Price": "19"}
     for secret in ("Kind", "Margin", "Kettles", "Bicycles", "razorthin", "generous"):
-        assert secret not in answer + printed
-    assert "razorthin" in nerlink("kb lookup kb 1 --format jsonl")[1]
+        assert secret not in answer + printed + looked_up
 
 
 def test_an_update_changes_what_is_shown_with_or_without_a_file(build, nerlink, shown):

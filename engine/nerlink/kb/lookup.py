@@ -1,7 +1,7 @@
 """Shows what a KB holds under a name or an id, with no model and no context."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +17,7 @@ from nerlink.text.words import Words
 @dataclass(frozen=True)
 class Found:
     entity: Entity
+    """Without its hidden columns."""
     ner_class: str
     matched: str
     """`id`, `name`, `alias`, `label`, `part of name` or `words`: the first of these that holds."""
@@ -52,9 +53,12 @@ def _look_up(stored: StoredVersion, name: str, limit: int) -> list[Found]:
         group = {"id": 0, "part of name": 2, "words": 3}.get(matched[row], 1)
         return group, -counts.get(row, 0), -tables.popularity.fame[row], row
 
+    def shown(entity: Entity) -> Entity:
+        return replace(entity, attributes=stored.settings.shown_of(entity.attributes))
+
     class_names, classes = list(stored.manifest["classes"]), stored.files.map("classes.numbers")
     return [
-        Found(tables.records[row], class_names[classes[row]], matched[row], counts.get(row, 0))
+        Found(shown(tables.records[row]), class_names[classes[row]], matched[row], counts.get(row, 0))
         for row in sorted(matched, key=rank)[:limit]
     ]
 

@@ -18,6 +18,9 @@ class KbSettings:
         """Whether callers get this attribute."""
         return ALL in self._shown or field_name(heading) in self._shown
 
+    def shown_of(self, attributes: Mapping[str, str]) -> dict[str, str]:
+        return {heading: text for heading, text in attributes.items() if self.shows(heading)}
+
     @cached_property
     def _shown(self) -> frozenset[str]:
         return frozenset(map(field_name, self.columns.get(SHOW, ())))

@@ -169,7 +169,7 @@ class KnowledgeBase:
         """All that a caller may see of an entity."""
         entity = self.tables.records[row]
         ner_class = self.class_names[self.classes.numbers[row]]
-        shown = {heading: text for heading, text in entity.attributes.items() if self.settings.shows(heading)}
+        shown = self.settings.shown_of(entity.attributes)
         description = entity.description if described else ""
         return LinkedEntity(
             entity.id, entity.name, ner_class, entity.url, shown, entity.qid, description, self.name
