@@ -34,6 +34,7 @@ BAD_EXPORTS = {
         HEADER + "".join(f"s{n},Ada {n}\n" for n in range(60)),
         "another list, with 60 new ids such as 's0'",
     ),
+    "short list": (HEADER + "s0,Ada\ns1,Bo\n", "another list, with 2 new ids such as 's0'"),
     "no aliases": (
         HEADER + "".join(row.replace(f",M{n},", ",,") for n, row in enumerate(ROWS)),
         "empty the column 'aliases', which 100 of the entities have; the export seems to lack it",

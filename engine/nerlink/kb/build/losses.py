@@ -68,7 +68,8 @@ def _by_name(filled: Filled) -> Counter[str]:
 
 def _why_deleted(changes: Changes) -> str:
     rows = changes.deleted_rows
-    if 2 * changes.added < len(rows):
+    is_nothing_left = len(rows) == len(changes.old)
+    if 2 * changes.added < len(rows) and not (is_nothing_left and changes.added):
         if rows[0] == len(changes.old) - len(rows):
             return f"the export seems to be cut off before the id {changes.old[int(rows[0])].id!r}"
         return "the export seems to be cut off or filtered"
@@ -79,7 +80,7 @@ def _why_deleted(changes: Changes) -> str:
         [(e.id, by_bare_id[_bare(e.id)]) for e in gone if _bare(e.id) in by_bare_id],
         [(e.id, by_name[e.name]) for e in gone if e.name in by_name],
     ):
-        if 2 * len(pairs) > len(gone):
+        if 2 * len(pairs) > min(len(gone), len(added)):
             old, new = pairs[0]
             change = "lost their leading zeros" if new == (old.lstrip("0") or "0") else "changed"
             return f"the ids seem to have {change}: {old!r} is now {new!r}"
