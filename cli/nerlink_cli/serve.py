@@ -150,6 +150,7 @@ def _serve(arguments: argparse.Namespace) -> None:
 
         from nerlink.cores import usable_cores
         from nerlink.linker import Linker
+        from nerlink_server.descriptors import with_affordable_connections
         from nerlink_server.machine import affordable_workers
         from nerlink_server.restarting import load_when_whole, was_restarted, with_earlier_ports
         from nerlink_server.server import Server, check_settings, serve_until_signalled
@@ -158,6 +159,7 @@ def _serve(arguments: argparse.Namespace) -> None:
         check_settings(settings)  # before a large KB has taken its time
         device, threads = arguments.device or "auto", settings.threads or usable_cores()
         settings = replace(settings, workers=arguments.workers or affordable_workers(threads))
+        settings = with_affordable_connections(settings, len(places))  # opening many KBs needs that limit too
         with threadpool_limits(threads):
             load = functools.partial(
                 Linker.load,

@@ -7,7 +7,7 @@ import os
 import signal
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AbstractContextManager, AsyncExitStack, ExitStack, asynccontextmanager, suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from grpc_health.v1 import health_pb2
@@ -16,7 +16,7 @@ from grpc_health.v1.health import OVERALL_HEALTH, aio
 from nerlink.errors import NerlinkError
 from nerlink.linker import Linker
 from nerlink_server.addresses import check_can_listen, resolve_host
-from nerlink_server.descriptors import affordable_connections
+from nerlink_server.descriptors import with_affordable_connections
 from nerlink_server.failures import SHUTTING_DOWN
 from nerlink_server.grpc_listeners import FLUSH_SECONDS, health_listener, service_listener
 from nerlink_server.grpc_service import SERVICE_NAME, LinkerService
@@ -76,9 +76,7 @@ async def serving(linker: Linker, settings: ServerSettings) -> AsyncIterator[Ser
     """Serve for the length of the block, which starts after warm-up. Leaving it drains the server."""
     linker.resolve()  # impossible defaults would otherwise fail every request
     host, access = check_settings(settings)
-    ports = sum(port is not None for port in (settings.port, settings.http_port, settings.health_port))
-    connections = affordable_connections(settings.max_connections, ports, settings.workers)
-    settings = replace(settings, max_connections=connections)
+    settings = with_affordable_connections(settings, len(linker.kbs))
 
     async with AsyncExitStack() as cleanup:
         pipeline = Pipeline(linker, settings)

@@ -14,10 +14,11 @@ import pytest
 from tests.server.probes import MIB, fetch, is_idle, reason_of, request, resident_bytes, scrape
 
 from nerlink_client.protocol import MAX_REQUEST_BYTES
-from nerlink_server.descriptors import affordable_connections
+from nerlink_server.descriptors import with_affordable_connections
 from nerlink_server.grpc_service import SERVICE_NAME
 from nerlink_server.grpc_uploads import MOST_SLOW_UPLOADS
 from nerlink_server.http_uploads import MAX_UPLOAD_BYTES
+from nerlink_server.settings import ServerSettings
 
 DOCUMENT = json.dumps({"text": "snow fell in Oslo"}).encode()
 # It comes back in the answer, and is more than the sockets' buffers hold.
@@ -163,8 +164,10 @@ def test_the_cap_keeps_within_the_limit_of_open_files(monkeypatch):
     raised = []
     monkeypatch.setattr(resource, "getrlimit", lambda _: (256, 1_024))
     monkeypatch.setattr(resource, "setrlimit", lambda _, limits: raised.append(limits))
-    assert 256 < affordable_connections(4_096, ports=2) < 1_024 // 2 - 100
-    assert raised == [(1_024, 1_024)]
+    for kb_count in (1, 4):  # each takes about 150
+        connections = with_affordable_connections(ServerSettings(http_port=0), kb_count).max_connections
+        assert 800 < 2 * connections + 150 * (kb_count + 1) < 1_024
+    assert raised == [(1_024, 1_024)] * 2
 
 
 def test_an_http_answer_that_lies_unread_is_dropped(start, dial, wait_until):
