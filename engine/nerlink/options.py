@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, get_args
 
 from nerlink.errors import InputError, LimitError
-from nerlink.limits import MAX_KBS, MAX_TOP_K, MAX_WHERE_COLUMNS, MAX_WHERE_VALUES
+from nerlink.limits import MAX_CLASSES, MAX_KBS, MAX_TOP_K, MAX_WHERE_COLUMNS, MAX_WHERE_VALUES
 
 CandidateMode = Literal["all", "aliases", "none"]
 ClassDecoding = Literal["off", "soft", "hard"]
@@ -53,12 +53,12 @@ class LinkOptions:
             value = getattr(self, name)
             if value is not None and not 0 <= value <= 1:
                 raise InputError(f"{name} is {value}; it must be between 0 and 1")
-        for name, least in (("top_k", 0), ("class_top_k", 1)):
+        for name, least, most in (("top_k", 0, MAX_TOP_K), ("class_top_k", 1, MAX_CLASSES)):
             value = getattr(self, name)
             if value is not None and value < least:
                 raise InputError(f"{name} is {value}; it must be at least {least}")
-        if self.top_k is not None and self.top_k > MAX_TOP_K:
-            raise LimitError(f"top_k is {self.top_k}; the limit is {MAX_TOP_K}")
+            if value is not None and value > most:
+                raise LimitError(f"{name} is {value}; the limit is {most:,}")
         for name, choices in (
             ("candidates", CandidateMode),
             ("class_decoding", ClassDecoding),
@@ -69,7 +69,9 @@ class LinkOptions:
         if isinstance(self.classes, str):
             raise InputError("classes must be a sequence of class names, not one string")
         if self.classes is not None:
-            object.__setattr__(self, "classes", tuple(self.classes))
+            object.__setattr__(self, "classes", classes := tuple(self.classes))
+            if len(classes) > MAX_CLASSES:
+                raise LimitError(f"classes has {len(classes):,} names; the limit is {MAX_CLASSES:,}")
         if self.kbs is not None:
             object.__setattr__(self, "kbs", _checked_kbs(self.kbs) or None)
         if self.where is not None:

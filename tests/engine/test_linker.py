@@ -194,6 +194,8 @@ def test_min_confidence_parts_a_link_from_nil(small):
         ({"top_k": MAX_TOP_K + 1}, LimitError, f"the limit is {MAX_TOP_K}"),
         ({"top_k": -1}, InputError, "at least 0"),
         ({"class_top_k": 0}, InputError, "at least 1"),
+        ({"class_top_k": 10**30}, LimitError, "the limit is 1,000"),
+        ({"classes": ["PER"] * 1_001}, LimitError, "the limit is 1,000"),
         ({"min_confidence": 1.01}, InputError, "between 0 and 1"),
         ({"class_threshold": float("nan")}, InputError, "between 0 and 1"),
         ({"candidates": "some"}, InputError, "all, aliases, none"),

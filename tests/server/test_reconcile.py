@@ -294,6 +294,10 @@ def test_a_bad_request_is_told_why_and_is_not_quoted(url, field, value, status, 
     assert "secret" not in answer[1]
 
 
+def test_an_endless_limit_is_the_callers_fault(url):
+    assert fetch(url, b'queries={"a": {"query": "Norland", "limit": 1e999}}')[0] == 400
+
+
 def test_only_a_named_origin_gets_in_and_calls_are_counted(running, url):
     before, batch = scrape(running), {"a": {"query": "Norland"}}
     with urlopen(Request(f"{url}?callback=steal", headers={"Origin": OPENREFINE})) as response:

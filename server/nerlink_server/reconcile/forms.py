@@ -48,7 +48,7 @@ class Question(_Form):
     query: str | None = None
     type: str | list[str] = []
     type_strict: Literal["any", "should", "all"] = "any"
-    limit: float = Field(5, ge=1)
+    limit: float = Field(5, ge=1, allow_inf_nan=False)
     properties: list[Property] = Field([], max_length=MAX_WHERE_COLUMNS)
 
 
