@@ -25,6 +25,7 @@ from nerlink_client.protocol import MAX_REQUEST_BYTES
 from nerlink_client.v1 import linker_pb2 as pb
 from nerlink_client.v1.linker_pb2_grpc import LinkerServiceStub
 from nerlink_evaluation.server_process import resident_bytes
+from nerlink_server.reconcile.forms import MAX_FIELD_BYTES, MAX_QUERIES
 from nerlink_server.settings import ServerSettings
 
 CAP_BYTES = 2 * 2**30
@@ -95,6 +96,13 @@ def http_cases():
         yield "/v1/link/batch", json.dumps({"documents": documents}).encode(), {}, status
     for size, status in ((limits.MAX_TEXT_CHARS, 200), (limits.MAX_TEXT_CHARS + 1, 413)):
         yield "/nif", nif.write_nif([nif.NifContext("urn:d", "🎉" * size)]).encode(), {}, status
+    for count, size, status in (
+        (MAX_QUERIES, MAX_FIELD_BYTES, 200),
+        (MAX_QUERIES + 1, MAX_FIELD_BYTES, 413),
+        (MAX_QUERIES, MAX_FIELD_BYTES + 1, 413),
+    ):
+        queries = json.dumps({key: {"query": "Paris", "limit": limits.MAX_TOP_K} for key in range(count)})
+        yield "/reconcile", f"queries={queries.ljust(size)}&".ljust(MAX_REQUEST_BYTES).encode(), {}, status
 
 
 def until_admitted(send, refusal):
