@@ -28,19 +28,14 @@ class NifExchange:
         self._context = NifContext("", "")
 
     def read(self) -> list[Query]:
-        return [self._read()]
-
-    def _read(self) -> Query:
         contexts = parse_nif(self.body, most_subjects=_MOST_SUBJECTS)
         if len(contexts) > 1:
             raise InputError(f"the request has {len(contexts)} contexts; send one at a time")
         self._context = contexts[0]
-        return Query(
-            self._context.text,
-            [(phrase.start, phrase.end) for phrase in self._context.phrases] or None,
-            # Each phrase repeats the context's URI twice.
-            more_bytes_a_mention=_TURTLE_BYTES_A_PHRASE + 2 * len(self._context.uri.encode()),
-        )
+        spans = [(phrase.start, phrase.end) for phrase in self._context.phrases] or None
+        # Each phrase repeats the context's URI twice.
+        more_bytes = _TURTLE_BYTES_A_PHRASE + 2 * len(self._context.uri.encode())
+        return [Query(self._context.text, spans, more_bytes_a_mention=more_bytes)]
 
     def answer(self, results: Sequence[Linked | Failure]) -> bytes:
         (linked,) = results

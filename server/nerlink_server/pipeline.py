@@ -21,8 +21,6 @@ from nerlink_server.settings import ServerSettings
 from nerlink_server.troubles import Troubles
 from nerlink_server.workers import Workers
 
-__all__ = ["Answer", "Outcome", "Pipeline"]
-
 Outcome = Answer | Failure
 
 
