@@ -1,7 +1,6 @@
 """The flags that say how to link, shared by the commands that do."""
 
 import argparse
-import functools
 import os
 import re
 from dataclasses import fields, replace
@@ -163,9 +162,9 @@ def load_candidate_sets(arguments: argparse.Namespace, linker: "Linker") -> None
         if names.count(name) > 1:
             raise InputError(f"two candidate sets are named {name}; give each its own name")
     for name, path in arguments.candidate_table:
-        linker.add_candidate_set(name, functools.partial(read_candidate_table, table_file(path, arguments)))
+        linker.add_candidate_set(name, read_candidate_table(table_file(path, arguments)))
     for name, path in arguments.vocabulary:
-        linker.add_candidate_set(name, functools.partial(read_vocabulary, table_file(path, arguments)))
+        linker.add_candidate_set(name, read_vocabulary(table_file(path, arguments)))
 
 
 def _names(written: str) -> tuple[str, ...]:

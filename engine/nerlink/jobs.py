@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from nerlink.errors import InputError, LimitError
 from nerlink.formats.documents import check_span
-from nerlink.kb.candidate_sets import CandidateSet
 from nerlink.kb.store import KnowledgeBase
+from nerlink.knowledge import Knowledge
 from nerlink.limits import MAX_SPAN_CHARS, MAX_SPANS, MAX_TEXT_CHARS
 from nerlink.model.tokens import Tokens
 from nerlink.model.windows import Window
@@ -27,16 +27,18 @@ class Job:
     spans: Spans | None
     options: LinkOptions
     windows: list[Window]
-    kbs: Mapping[str, KnowledgeBase]
+    knowledge: Mapping[str, Knowledge]
     """The versions that answer, in order of precedence, even if the linker takes others meanwhile."""
-    candidate_sets: Mapping[str, CandidateSet]
-    """For each of `kbs`."""
     visible: VisibleText
     """The text without its context."""
 
     @property
+    def kbs(self) -> dict[str, KnowledgeBase]:
+        return {name: each.kb for name, each in self.knowledge.items()}
+
+    @property
     def kb(self) -> KnowledgeBase:
-        return next(iter(self.kbs.values()))
+        return next(iter(self.knowledge.values())).kb
 
     def as_sent(self, mentions: list[Mention]) -> list[Mention]:
         """Without those of the context, and with the offsets of the caller's text."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from nerlink.arrays import Array
 from nerlink.errors import InputError, NerlinkError
-from nerlink.kb.candidate_sets import CandidateSet
+from nerlink.kb.candidate_sets import CandidateSet, CandidateSetMaker
 from nerlink.kb.directory import qid_key
 from nerlink.kb.filters import Where, rows_where, where_filter
 from nerlink.kb.folder import open_kb, stored_version
@@ -19,8 +19,6 @@ from nerlink.limits import MAX_KBS
 from nerlink.model.model import Model
 from nerlink.options import KB_NAME, LinkOptions
 from nerlink.results import LinkedEntity
-
-CandidateSetMaker = Callable[[KnowledgeBase], CandidateSet]
 
 _EVERYTHING = CandidateSet()
 
@@ -70,7 +68,7 @@ class Knowledge:
 
     def entities(self, ids: Sequence[str], options: LinkOptions) -> list[LinkedEntity | None]:
         """An id comes before another entity's QID."""
-        passes, found = self._test_of_rows(options), np.full(len(ids), -1)
+        passes, found = self.test_of_rows(options), np.full(len(ids), -1)
         keys = np.array(list(map(qid_key, ids)), np.uint64)
         rows = self.kb.tables.records.rows_of(ids)
         if (rows < 0).any() or not passes(rows).all():
@@ -84,10 +82,11 @@ class Knowledge:
         ]
 
     def search(self, prefix: str, limit: int, options: LinkOptions) -> list[LinkedEntity]:
-        rows = search_rows(self.kb, prefix, limit, self._test_of_rows(options))
+        rows = search_rows(self.kb, prefix, limit, self.test_of_rows(options))
         return [self.kb.linked_entity(row, options.descriptions) for row in rows]
 
-    def _test_of_rows(self, options: LinkOptions) -> Callable[[Array], Array]:
+    def test_of_rows(self, options: LinkOptions) -> Callable[[Array], Array]:
+        """Which rows `candidate_set`, `where` and `classes` let pass."""
         kb = self.kb
         masks = [
             self.candidate_sets.get(options.candidate_set or "", _EVERYTHING).allowed,

@@ -3,7 +3,7 @@
 import itertools
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, overload
@@ -11,12 +11,12 @@ from typing import Literal, overload
 from nerlink.errors import InputError, LimitError, NerlinkError
 from nerlink.formats.files import field_name, listed
 from nerlink.jobs import Job, Spans, check_input, check_text, lead_in
-from nerlink.kb.candidate_sets import CandidateSet
+from nerlink.kb.candidate_sets import CandidateSet, CandidateSetMaker
 from nerlink.kb.folder import open_kb
 from nerlink.kb.mirror import KbMirror
 from nerlink.kb.starter import starter_kb
 from nerlink.kb.store import KnowledgeBase
-from nerlink.knowledge import CandidateSetMaker, Knowledge, check_kb_names
+from nerlink.knowledge import Knowledge, check_kb_names
 from nerlink.limits import MAX_NAME_CHARS, MAX_SEARCH_RESULTS
 from nerlink.model.encoded import EncodedText, EncodedWindow
 from nerlink.model.fetching import local_model
@@ -276,16 +276,9 @@ class Linker:
         before, spans = lead_in(context, options), visible.spans
         if before and spans is not None:
             spans = [(start + len(before), end + len(before)) for start, end in spans]
-        tokens, chosen = self.model.tokenizer.read(before + visible.text), self._chosen(options)
-        return Job(
-            tokens,
-            spans,
-            options,
-            self.model.windows(tokens, spans),
-            {each.kb.name: each.kb for each in chosen},
-            {each.kb.name: each.candidate_set(options) for each in chosen},
-            visible,
-        )
+        tokens = self.model.tokenizer.read(before + visible.text)
+        chosen = {each.kb.name: each for each in self._chosen(options)}
+        return Job(tokens, spans, options, self.model.windows(tokens, spans), chosen, visible)
 
     def resolve(self, options: LinkOptions | None = None) -> LinkOptions:
         """`options` over the defaults. Raises InputError if they name what the linker does not have."""
@@ -293,7 +286,9 @@ class Linker:
         classes, chosen = self.model.settings.classes, self._chosen(options)
         if any(name.upper() not in classes for name in options.classes or ()):
             raise InputError(f"classes must be among {', '.join(classes)}")
-        sets = [name for each in chosen for name in each.candidate_sets]
+        # The default set must not bar a request from the other KBs.
+        owners = self._knowledge.values() if options.candidate_set == self.defaults.candidate_set else chosen
+        sets = [name for each in owners for name in each.candidate_sets]
         if options.candidate_set and options.candidate_set not in sets:
             known = ", ".join(sets) or "none were loaded"
             raise InputError(f"candidate_set must be one of the loaded sets ({known})")
@@ -329,21 +324,23 @@ class Linker:
             EncodedText(job.tokens, job.windows, encoded)
             for job, encoded in zip(jobs, encoded_of_each, strict=True)
         ]
-        runs: defaultdict[tuple[str, int, int, LinkOptions], list[int]] = defaultdict(list)
+        runs: defaultdict[tuple[str, int, Hashable, LinkOptions], list[int]] = defaultdict(list)
         for number, job in enumerate(jobs):
-            for name, kb in job.kbs.items():
-                runs[name, id(kb), id(job.candidate_sets[name]), job.options].append(number)
+            where = tuple((job.options.where or {}).items())  # the options' own hash leaves it out
+            for name, knowledge in job.knowledge.items():
+                runs[name, id(knowledge), where, job.options].append(number)
         answers: dict[tuple[int, str], list[Mention]] = {}
         for (name, _, _, options), numbers in runs.items():
-            first = jobs[numbers[0]]
-            setting = Setting(self.model, first.kbs[name], options, first.candidate_sets[name])
+            # A `where` takes megabytes, so it is made only now: each text of a batch may have its own.
+            knowledge = jobs[numbers[0]].knowledge[name]
+            setting = Setting(self.model, knowledge.kb, options, knowledge.candidate_set(options))
             given = [jobs[number].spans for number in numbers]
             linked = link_corrected(setting, [texts[number] for number in numbers], given, between_passages)
             answers.update(zip(((number, name) for number in numbers), linked, strict=True))
         return [
             job.as_sent(
                 merged(
-                    [answers[number, name] for name in job.kbs],
+                    [answers[number, name] for name in job.knowledge],
                     job.spans is not None,
                     job.options.candidate_count,
                 )

@@ -115,7 +115,7 @@ def run_trial(trial: Trial, gold: list[Document], setup: Setup) -> Outcome:
     options = LinkOptions(candidates=trial.candidates)
     for path, read in ((trial.table, read_candidate_table), (trial.vocabulary, read_vocabulary)):
         if path:
-            linker.add_candidate_set(trial.setting, read(path, linker.kb, redirects=setup.redirects))
+            linker.add_candidate_set(trial.setting, read(path, setup.redirects))
             options = replace(options, candidate_set=trial.setting)
 
     started = time.perf_counter()

@@ -17,7 +17,7 @@ from nerlink.storage.urls import StoreError
 from nerlink_server.kb_files import ServedFiles
 from nerlink_server.logs import logger
 
-# For causes outside the folder, such as a lack of memory or a missing candidate table.
+# For causes outside the folder, such as a lack of memory.
 _RETRY_SECONDS = 300
 _STOP_SECONDS = 2
 

@@ -105,7 +105,7 @@ class Worker:
         self.lanes[0].kbs = linker.kbs
         versions = kb_versions(self.lanes[0].kbs, settings.shares_encoder_on(device))
         if settings.workers > 1:
-            self._start_process(recipe_of(linker, settings), versions, lanes)
+            await self._start_process(recipe_of(linker, settings), versions, lanes)
             return
 
         def run(kind: LaneKind, theirs: socket.socket, is_first: bool) -> None:
@@ -136,12 +136,11 @@ class Worker:
             with suppress(subprocess.TimeoutExpired):
                 self.process.wait(_PROCESS_EXIT_SECONDS)
 
-    def _start_process(
+    async def _start_process(
         self, recipe: Recipe, versions: KbVersions, lanes: Sequence[tuple[LaneKind, socket.socket]]
     ) -> None:
         descriptors = [(kind, theirs.fileno()) for kind, theirs in lanes]
         try:
-            orders = pickle.dumps((recipe, versions, descriptors))
             self.process = subprocess.Popen(
                 COMMAND,
                 stdin=subprocess.PIPE,
@@ -153,9 +152,14 @@ class Worker:
         finally:
             for _, theirs in lanes:
                 theirs.close()
-        assert self.process.stdin is not None
-        with self.process.stdin as pipe:
-            pipe.write(orders)
+        # A candidate table outgrows the pipe, which the worker reads only after its imports.
+        await asyncio.to_thread(_send, self.process, (recipe, versions, descriptors))
+
+
+def _send(process: subprocess.Popen[bytes], orders: object) -> None:
+    assert process.stdin is not None
+    with process.stdin as pipe:
+        pickle.dump(orders, pipe)
 
 
 def kb_versions(kbs: Mapping[str, KnowledgeBase], shares_device: bool) -> KbVersions:

@@ -15,12 +15,12 @@ from typing import Any
 
 from nerlink.arrays import Array
 from nerlink.errors import InputError, NerlinkError
+from nerlink.kb.candidate_sets import CandidateSetMaker
 from nerlink.kb.folder import StoredVersion, open_kb
 from nerlink.kb.index.vectors import VectorIndex
 from nerlink.kb.starter import starter_kb
 from nerlink.kb.store import KnowledgeBase
 from nerlink.kb.versions.history import Version
-from nerlink.knowledge import CandidateSetMaker
 from nerlink.linker import Linker
 from nerlink.model.folder import load_model
 from nerlink.model.model import Model

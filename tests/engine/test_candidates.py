@@ -151,7 +151,7 @@ def test_no_class_rule_empties_a_list_or_drops_an_unsure_entity(seed, pairs, dec
 
 def test_a_vocabulary_bounds_every_source_of_candidates(small, write):
     path = write("ids.txt", "\ufeffduo\r\n\r\n old town \r\nabsent\r\n")
-    small.add_candidate_set("few", read_vocabulary(path, small.kb, {"old town": "town"}))
+    small.add_candidate_set("few", read_vocabulary(path, {"old town": "town"}))
     assert small.info.candidate_sets == ("few",)
     assert ids(link(small, "Heron", candidate_set="few", candidates="all")) == {"duo", "town"}
     assert ids(link(small, "Heron", candidate_set="few")) == set()
@@ -160,13 +160,13 @@ def test_a_vocabulary_bounds_every_source_of_candidates(small, write):
 
 def test_a_table_replaces_every_source_of_candidates(small, write):
     path = write("t.tsv", "mention\ttitle\nHeron\tduo\nheron\told town\nHeron\tabsent\n")
-    small.add_candidate_set("table", read_candidate_table(path, small.kb, {"old town": "town"}))
+    small.add_candidate_set("table", read_candidate_table(path, {"old town": "town"}))
     assert ids(link(small, "Heron", candidate_set="table", candidates="all")) == {"duo", "town"}
     assert link(small, "Marlow", candidate_set="table", candidates="all").entity is None
 
 
 def counts_in(path, kb, name: str) -> list[tuple[str, float]]:
-    _, rows, counts = read_candidate_table(path, kb).table.find(keys_of([name]))
+    _, rows, counts = read_candidate_table(path)(kb).table.find(keys_of([name]))
     return [(kb.linked_entity(row).id, count) for row, count in zip(rows, counts.tolist(), strict=True)]
 
 
@@ -207,12 +207,12 @@ def test_ranks_order_a_table_and_a_zero_count_keeps_its_row(small, write):
 )
 def test_a_bad_table_is_named_with_its_line(small, write, rows, words):
     with pytest.raises(InputError, match=f"t.tsv{words}"):
-        read_candidate_table(write("t.tsv", f"mention\tentity\tcount\n{rows}"), small.kb)
+        read_candidate_table(write("t.tsv", f"mention\tentity\tcount\n{rows}"))(small.kb)
 
 
 def test_a_vocabulary_with_no_known_id_is_refused(small, write):
     with pytest.raises(InputError, match=r"ids\.txt: none of its entities"):
-        read_vocabulary(write("ids.txt", "\n"), small.kb)
+        read_vocabulary(write("ids.txt", "\n"))(small.kb)
 
 
 def test_a_description_in_the_text_singles_out_one_of_many_namesakes(model, tmp_path):

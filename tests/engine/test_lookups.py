@@ -1,13 +1,15 @@
 """`where`, `get_entities` and `search_entities`, and the tables that they read."""
 
 import shutil
+import weakref
 from dataclasses import replace
 
 import pytest
 
-from nerlink import InputError, LimitError, Linker, LinkOptions
+from nerlink import InputError, LimitError, Linker, LinkOptions, Request
 from nerlink.entities import Entity
 from nerlink.kb.build.whole import build_kb, reembed_kb
+from nerlink.kb.candidate_sets import CandidateSet
 from nerlink.kb.copy import copy_kb
 from nerlink.kb.folder import open_kb
 from nerlink.kb.rollback import rollback_kb
@@ -104,15 +106,24 @@ def test_bad_options_are_refused(options, error):
         LinkOptions(**options)
 
 
-def test_a_where_is_made_once_and_few_are_kept(own):
-    def made(value):
-        return own.prepare("x", options=LinkOptions(where={"Country": value})).candidate_sets[""]
+def test_a_where_is_made_once_and_few_are_held_even_in_one_batch(own, monkeypatch):
+    made, held = [], []
 
-    first = made("NZ")
-    assert made("NZ") is first
-    for number in range(300):
-        made(str(number))
-    assert made("NZ") is not first
+    def watched(*parts):
+        made.append(weakref.ref(candidate_set := CandidateSet(*parts)))
+        held.append(sum(each() is not None for each in made))
+        return candidate_set
+
+    monkeypatch.setattr("nerlink.kb.filters.CandidateSet", watched)
+    monkeypatch.setattr("nerlink.kb.filters._MOST_CACHED", 2)
+    linker, options = Linker(own.model, own.kb), LinkOptions(min_confidence=0)
+    requests = [
+        Request("Springfield", [(0, 11)], LinkOptions(where={"Country": ("NZ", str(number))}))
+        for number in range(10)
+    ]
+    for batch in (requests, requests[-1:]):
+        assert {mention.entity.id for (mention,) in linker.link_many(batch, options)} == {"t-rare"}
+    assert (len(made), max(held)) == (10, 3)
 
 
 def test_entities_are_found_by_id_or_qid_in_order(own):

@@ -70,6 +70,9 @@ def test_a_candidate_set_limits_its_own_kb(both):
     assert links(mentions) == [("firms", "f1"), ("world", "Microsoft"), ("world", "Lisbon")]
     with pytest.raises(InputError, match="candidate_set must be"):
         both.resolve(LinkOptions(candidate_set="few", kbs=("world",)))
+    own = Linker(both.model, both.kbs, LinkOptions(candidate_set="few"))
+    own.add_candidate_set("few", both.set_makers["few"])
+    assert links(own.link("We flew to Lisbon.", options=LinkOptions(kbs=("world",)))) == [("world", "Lisbon")]
 
 
 def test_lookups_follow_the_precedence(both):

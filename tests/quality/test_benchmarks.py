@@ -42,7 +42,7 @@ def target(tmp_path_factory):
     assert main(["kb", "build", str(entities), "--labelled", str(labelled), "--out", str(kb)]) == 0
     linker = ReadingOnce.load(kb=kb)
     titles = DATA / "candidates" / "in-domain-vocabulary.txt"
-    linker.add_candidate_set("aida", read_vocabulary(titles, linker.kb, redirects=read_redirects(REDIRECTS)))
+    linker.add_candidate_set("aida", read_vocabulary(titles, read_redirects(REDIRECTS)))
     with BackgroundServer(linker) as server:
         yield server.target
 

@@ -16,6 +16,7 @@ from tests.server.tiny_encoder import Gate
 from nerlink import Linker, LinkOptions, NerlinkError
 from nerlink.entities import Entity
 from nerlink.kb.build.whole import build_kb
+from nerlink.kb.candidate_sets import read_vocabulary
 from nerlink.kb.folder import open_kb, stored_version
 from nerlink_client import Client
 from nerlink_client.v1 import linker_pb2 as pb
@@ -37,7 +38,14 @@ def publish(folder: Path, model, number: int) -> str:
 @pytest.fixture(scope="module")
 def owner(linker, tmp_path_factory) -> Linker:
     publish(folder := tmp_path_factory.mktemp("workers") / "kb", linker.model, 1)
-    return Linker(linker.model, open_kb(folder, linker.model), LinkOptions(min_confidence=0), folder)
+    owner = Linker(linker.model, open_kb(folder, linker.model), LinkOptions(min_confidence=0), folder)
+    # More than a pipe holds, and gone before any worker starts or takes a new version.
+    (ids := folder.with_name("ids.txt")).write_text(
+        "".join(f"{number}\n" for number in range(2, 20_000)) + "merkel"
+    )
+    owner.add_candidate_set("later", read_vocabulary(ids))
+    ids.unlink()
+    return owner
 
 
 @pytest.fixture(scope="module")
@@ -96,6 +104,8 @@ def test_no_worker_answers_from_an_older_kb_than_the_server_names(shared, owner,
     wait_until(lambda: stub.GetInfo(pb.GetInfoRequest()).kb_version == version)
     answers = stub.Link(iter([OSLO] * 20))
     assert {(each.kb_version, each.mentions[0].entity.id) for each in answers} == {(version, "2")}
+    narrowed = pb.LinkRequest(text="Oslo", options=pb.LinkOptions(candidate_set="later"))
+    assert stub.LinkText(narrowed).mentions[0].entity.id == "2"
 
 
 def test_a_worker_whose_version_is_cleared_away_takes_the_current_one(shared, owner, connect, monkeypatch):

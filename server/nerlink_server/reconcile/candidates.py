@@ -60,9 +60,8 @@ def safe_link(mention: Mention, regardless: Mention | None) -> LinkedEntity | No
 
 
 def _passing(job: Job, rows: Array) -> Array:
-    kb, allowed = job.kb, job.candidate_sets[job.kb.name].allowed
-    wanted = np.isin(kb.class_names, [name.upper() for name in job.options.classes or kb.class_names])
-    return np.asarray(rows[wanted[kb.classes.numbers[rows]] & (True if allowed is None else allowed[rows])])
+    passes = job.knowledge[job.kb.name].test_of_rows(job.options)
+    return np.asarray(rows[passes(rows)])
 
 
 def _words(name: str) -> str:
