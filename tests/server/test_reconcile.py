@@ -298,6 +298,13 @@ def test_an_endless_limit_is_the_callers_fault(url):
     assert fetch(url, b'queries={"a": {"query": "Norland", "limit": 1e999}}')[0] == 400
 
 
+def test_what_columns_alone_find_is_refused_before_a_large_answer_is_written(url, monkeypatch):
+    monkeypatch.setattr("nerlink_server.answer_size.MAX_ANSWER_BYTES", 100)
+    query = {"properties": [{"pid": "Country", "v": "Norway"}]}
+    status, text = post(url, "queries", dict.fromkeys(range(50), query))
+    assert status == 413 and "about 104 bytes" in text  # two descriptions of 13, four times
+
+
 def test_only_a_named_origin_gets_in_and_calls_are_counted(running, url):
     before, batch = scrape(running), {"a": {"query": "Norland"}}
     with urlopen(Request(f"{url}?callback=steal", headers={"Origin": OPENREFINE})) as response:

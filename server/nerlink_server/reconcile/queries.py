@@ -8,6 +8,7 @@ from nerlink.cells import CANDIDATES, cell_answer, cell_requests
 from nerlink.errors import InputError
 from nerlink.formats.files import field_name, listed
 from nerlink.limits import MAX_TOP_K
+from nerlink_server.answer_size import check_answer_size
 from nerlink_server.exchange import Linked, Query
 from nerlink_server.failures import Failure
 from nerlink_server.reconcile.candidates import by_columns, by_name
@@ -39,10 +40,13 @@ class QueryBatch:
         return [query for plan in self._plans.values() for query in plan.queries]
 
     def answer(self, results: Sequence[Linked | Failure]) -> bytes:
-        rest = iter(results)
-        return as_json(
-            {key: self._result(plan, [next(rest) for _ in plan.queries]) for key, plan in self._plans.items()}
-        )
+        rest, records, size = iter(results), {}, 0
+        for key, plan in self._plans.items():
+            records[key] = self._result(plan, [next(rest) for _ in plan.queries])
+            # What columns alone find is in no forecast, and its descriptions may be long.
+            size += sum(len(each.get("description", "")) for each in records[key]["result"])
+            check_answer_size(size, "Send fewer queries at a time, or lower their limit")
+        return as_json(records)
 
     def _queries(self, question: Question) -> list[Query]:
         service, values, context = self._service, dict[str, tuple[str, ...]](), []
