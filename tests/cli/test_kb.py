@@ -85,7 +85,12 @@ def test_linking_stops_at_a_line_that_is_not_utf8_and_says_so(nerlink, tmp_path)
     (tmp_path / "in.jsonl").write_bytes(b'{"id": 1.0, "text": "Heron"}\n{"text": "caf\xe9"}\n')
     status, output, errors = nerlink("link --kb kb --input in.jsonl --format jsonl")
     assert (status, json.loads(output)["id"]) == (1, "1")
-    assert errors == "nerlink: in.jsonl:2: this is not UTF-8 text; save the file as plain UTF-8\n"
+    assert errors == (
+        "nerlink: in.jsonl:2: this is not UTF-8 text; save it as UTF-8, "
+        "or name its encoding, as in --encoding cp1252 for a western Windows\n"
+    )
+    output = nerlink("link --kb kb --input in.jsonl --format jsonl --encoding cp1252")[1]
+    assert json.loads(output.splitlines()[1])["text"] == "café"
 
 
 def test_a_daily_export_is_followed_with_no_flags_but_the_first_day_s(nerlink, tmp_path):
