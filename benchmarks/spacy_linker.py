@@ -2,6 +2,8 @@
 
 python benchmarks/spacy_linker.py train ENTITIES LABELLED PIPELINE
 python benchmarks/spacy_linker.py run PIPELINE DOCUMENTS PREDICTIONS    # prints documents a second
+
+With the folder of `en_core_web_md` itself as PIPELINE, `run` times spaCy's NER alone.
 """
 
 import argparse
@@ -110,7 +112,7 @@ def link(texts: list[str]) -> list[list[dict[str, Any]]]:
 
 def run(arguments: argparse.Namespace) -> None:
     global _pipeline
-    _pipeline, documents = spacy.load(arguments.pipeline), list(records(arguments.documents))
+    _pipeline, documents = spacy.load(arguments.pipeline, exclude=_UNUSED), list(records(arguments.documents))
     batches = list(spacy.util.minibatch([document["text"] for document in documents], _BATCH))
     seconds = []
     with multiprocessing.get_context("fork").Pool(len(os.sched_getaffinity(0))) as workers:

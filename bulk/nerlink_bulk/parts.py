@@ -27,19 +27,21 @@ class Task:
     options: LinkOptions = field(default_factory=LinkOptions)
     given_mentions: bool = False
     part_rows: int = 1000
-    batch_size: int = 1
-    """Documents in the encoder at once."""
+    batch_size: int = 32
+    """Documents that are linked at once."""
     candidate_set_checksum: str | None = None
 
     def settings(self, linker: Linker) -> dict[str, Any]:
         """All that the output depends on, but for rounding. Raises InputError for a bad option."""
+        options = linker.resolve(self.options)
         # The starter KB is built on opening, and its version follows the device's rounding.
         versions = (kb.version if name in linker.kb_folders else "starter" for name, kb in linker.kbs.items())
         return {
             "model": linker.model.version,
             "small": linker.model.is_small,
             "kb": ", ".join(versions),
-            **asdict(linker.resolve(self.options)),
+            **asdict(options),
+            "kbs": options.kbs or tuple(linker.kbs)[:1],
             "candidate_set_checksum": self.candidate_set_checksum,
             "given_mentions": self.given_mentions,
             "part_rows": self.part_rows,

@@ -27,7 +27,6 @@ if TYPE_CHECKING:
     from nerlink_bulk.parts import Task
 
 _REJECTIONS_SHOWN = 20
-_GPU_BATCH_SIZE = 32
 
 
 def add_commands(commands: Any) -> None:
@@ -54,9 +53,7 @@ def add_commands(commands: Any) -> None:
     flag("--workers", type=int, metavar="N", help="each takes one core (default: as many as fit)")
     flag("--device", choices=("cpu", "cuda"), default="cpu", help="where the encoder runs (default: cpu)")
     flag("--workers-per-gpu", type=int, default=4, metavar="N", help="with cuda (default: %(default)s)")
-    flag(
-        "--batch-size", type=int, metavar="N", help=f"documents at once (default: 1; cuda {_GPU_BATCH_SIZE})"
-    )
+    flag("--batch-size", type=int, default=32, metavar="N", help="documents at once (default: %(default)s)")
     flag("--part-rows", type=int, default=1000, metavar="N", help="rows in a part (default: %(default)s)")
     add_option_flags(parser)
     add_candidate_set_flags(parser)
@@ -120,7 +117,7 @@ def _task(arguments: argparse.Namespace) -> "Task":
         options_from(arguments),
         given_mentions=arguments.given_mentions,
         part_rows=arguments.part_rows,
-        batch_size=arguments.batch_size or (_GPU_BATCH_SIZE if arguments.device == "cuda" else 1),
+        batch_size=arguments.batch_size,
         candidate_set_checksum=checksum(chosen_set) if chosen_set else None,
     )
 
