@@ -43,6 +43,21 @@ static u8 noun_after(const Mention *mention) {
                                                                                  : 0;
 }
 
+static bool ends_with_capital(const Words *names, i64 number) {
+    return names->records[names->bounds[number + 1] - 1].flags & CAPITAL;
+}
+
+/* A writer who gives a name its capitals once does not mean it by the same words without them. */
+static bool has_capitals_elsewhere(const Mention *mention) {
+    const Group *group = mention->group;
+    if (ends_with_capital(&group->names, mention->number)) return false;
+    for (i64 other = mention->passage.first; other < mention->passage.stop; other++)
+        if (group->core_keys[other] == group->core_keys[mention->number]
+            && ends_with_capital(&group->names, other))
+            return true;
+    return false;
+}
+
 void read_topic(Mention *mention) {
     const Mentions *mentions = &mention->group->mentions;
     const Words *words = &mention->group->texts.words;
@@ -62,6 +77,7 @@ void describe_cues(const Mention *mention, MentionColumns *columns) {
     cued->private_around = damped(count_private(mention, NEAR_WORDS, NEAR_WORDS));
     cued->sport_around = damped(count_around(mention, SPORT, NEAR_WORDS, NEAR_WORDS));
     cued->sport_in_text = mention->sport_in_text;
+    cued->has_capitals_elsewhere = has_capitals_elsewhere(mention);
     cued->role_before = noun_before(mention) == PERSON_NOUN;
     columns->detection.article_before = count_around(mention, ARTICLE, 1, 0);
     columns->detection.noun_after = noun_after(mention) > 0;

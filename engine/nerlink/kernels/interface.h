@@ -255,7 +255,7 @@ typedef struct {
         } class;
         float is_alone, text_words, capitals_around, upper_around, ordinary_around, numbers_around;
         float date_words, owner_beside, private_before, private_after, private_around, role_before;
-        float sport_around, sport_in_text;
+        float sport_around, sport_in_text, has_capitals_elsewhere;
     } mention;
     struct { float size, proper_names, largest_class, has_counts, has_labels, has_popularity; } kb;
     struct {

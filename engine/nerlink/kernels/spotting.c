@@ -57,7 +57,7 @@ static bool is_known(const Spotter *spotter, const Word *word) {
     return rarity_of(&spotter->setting->kb.tables.spellings.word_rarities, stem_of(word)) < 1;
 }
 
-static bool is_filed(const Setting *setting, const Word *words, Range range) {
+static bool is_filed(const Setting *setting, const Word *words, Range range, bool in_any_order) {
     const EntityTables *tables = &setting->kb.tables;
     u64 key = key_of(words, range, WHOLE_KEY);
     if (setting->has_outside_table) return most_under(&setting->outside_table, key) > 0;
@@ -68,12 +68,12 @@ static bool is_filed(const Setting *setting, const Word *words, Range range) {
     Range core = core_of(words, range);
     float least = setting->uses_aliases ? OF_ALIAS : OF_OWN_NAME;
     return most_under(&tables->loose_names, key_of(words, core, STEMS_KEY)) >= least
-        || most_under(&tables->loose_names, key_of(words, core, UNORDERED_KEY)) >= least;
+        || (in_any_order && most_under(&tables->loose_names, key_of(words, core, UNORDERED_KEY)) >= least);
 }
 
 void are_names(const Setting *setting, const Words *names, i64 count, bool *found) {
     for (i64 at = 0; at < count; at++)
-        found[at] = is_filed(setting, names->records, members(names->bounds, at));
+        found[at] = is_filed(setting, names->records, members(names->bounds, at), true);
 }
 
 /* Where the names that start at `first` could stop, the nearest first. */
@@ -102,11 +102,15 @@ static void spot_names(Spotter *spotter, i64 tagged_count, const i64 *tagged_fir
         if (!spotter->is_searched[first] || !may_cut(words, first) || !may_edge(words->records + first))
             continue;
         while (tagged < tagged_count && tagged_first[tagged] < first) tagged++;
+        /* An encyclopedia has most pairs of words in some order: "a trip to Rome" is no "Rome Trip". */
+        bool in_any_order =
+            !spotter->setting->kb.tables.is_counted || spotter->tags[first].in_name > LEAST_BELIEF;
         for (int each = possible_stops(spotter, first, stops); each--;) {
             Range range = {first, stops[each]};
             bool is_tagged =
                 tagged < tagged_count && tagged_first[tagged] == first && tagged_stop[tagged] == range.stop;
-            if ((range.stop <= reach && !is_tagged) || !is_filed(spotter->setting, words->records, range))
+            if ((range.stop <= reach && !is_tagged)
+                || !is_filed(spotter->setting, words->records, range, in_any_order))
                 continue;
             add_spot(spotter, range, NAME);
             /* "Cancer, Breast" is a name, but hides neither of "lung cancer, breast cancer". */

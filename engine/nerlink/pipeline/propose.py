@@ -21,7 +21,7 @@ Span = tuple[int, int]
 
 # Who found a span, as bits. HUNCH is the tagger below its threshold.
 GIVEN, TAGGER, HUNCH, NAME, PART = lib.GIVEN, lib.TAGGER, lib.HUNCH, lib.NAME, lib.PART
-ABBREVIATION, SHARED_HEAD = lib.ABBREVIATION, lib.SHARED_HEAD
+ABBREVIATION, SHARED_HEAD, NOUN = lib.ABBREVIATION, lib.SHARED_HEAD, lib.NOUN
 FINDERS = {
     GIVEN: "given",
     TAGGER: "tagger",
@@ -30,6 +30,7 @@ FINDERS = {
     PART: "part of a name",
     ABBREVIATION: "abbreviation",
     SHARED_HEAD: "part of a name",
+    NOUN: "noun",
 }
 
 _HUNCH_THRESHOLD = 0.12
@@ -77,7 +78,10 @@ def propose(setting: Setting, texts: Texts) -> Proposals:
         spots = spotter.spots(*placer.tagged_words)
         for first, stop, finder in spots:
             found[placer.span(first, stop)] |= finder
-        heads = spotter.shared_heads((first, stop) for first, stop, finder in spots if finder == NAME)
+        names = [(first, stop) for first, stop, finder in spots if finder == NAME]
+        for words in spotter.nouns(names):
+            found[placer.span(*words)] |= NOUN
+        heads = spotter.shared_heads(names)
         completed = {placer.span(*words): reading for words, reading in heads.items()}
         for span in completed:
             found[span] |= SHARED_HEAD

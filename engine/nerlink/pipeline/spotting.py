@@ -1,7 +1,7 @@
 """Searches the texts for the KB's names and their parts."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -10,11 +10,15 @@ from nerlink.kernels import lib, run
 from nerlink.model.spans import addresses_in
 from nerlink.pipeline.setting import Setting
 from nerlink.pipeline.texts import Texts
+from nerlink.text.cues import THING, THING_CLASSES
+from nerlink.text.folding import FUNCTION, NUMBER
+from nerlink.text.lexicon import noun_class
 from nerlink.text.words import BREAK, SPACE, Words
 
 WordRange = tuple[int, int]
 
 _COORDINATORS, _MOST_WORDS_BEFORE_HEAD = frozenset(Words.of(["and or"]).stems.tolist()), 3
+_LEAST_SHARE_OF_NOUNS = 0.15
 
 
 class Spotter:
@@ -32,6 +36,22 @@ class Spotter:
         count = run("spot", self._setting.struct, self._texts.struct, self.is_searched, *tagged, spots)
         found: list[list[int]] = spots[:count].tolist()
         return found
+
+    def nouns(self, names: Iterable[WordRange]) -> Iterator[WordRange]:
+        """Of one word or two, and of a class that the KB holds. They may be other words for its rows."""
+        kb, texts, words = self._setting.kb, self._texts, self._texts.words
+        if not len(kb.tables.meanings.kinds) or self._setting.keeps_to_tables:
+            return
+        shares = dict(zip(kb.class_names, kb.class_shares.tolist(), strict=True))
+        if not (held := {name for name in THING_CLASSES if shares.get(name, 0) >= _LEAST_SHARE_OF_NOUNS}):
+            return
+        is_free = self.is_searched & ~words.have(FUNCTION | NUMBER) & ~words.in_code
+        for first, stop in names:
+            is_free[first:stop] = False
+        for last in np.flatnonzero(is_free & (words.records["cues"] & THING > 0)).tolist():
+            for first in range(last - int(words.gaps[last] == SPACE and is_free[last - 1]), last + 1):
+                if noun_class(texts.joined[texts.word_starts[first] : texts.word_ends[last]].split()) in held:
+                    yield first, last + 1
 
     def shared_heads(self, names: Iterable[WordRange]) -> dict[WordRange, str]:
         """Words that make a name with the end of the next name, as "lung" does in "lung and skin cancer"."""
