@@ -19,6 +19,12 @@ lessons:
       - {path: $NERLINK_DATA/wikipedia/linked-text-general.jsonl.gz, spans: some, counts: in_kb, part: [0.86, 1], given: 0.6, short_names: 0.06}
       - {path: $NERLINK_SIMULATED/wikipedia/linked.jsonl, spans: some, counts: in_kb, no_aliases: 0.05}
       - {path: $NERLINK_SIMULATED/wikipedia-odd/marked.jsonl, no_aliases: 0.05, hide_given: 0, misspelt: 0}
+      - &namesakes {path: $NERLINK_SIMULATED/namesakes/marked.jsonl, small: 0.2, given: 0.15, hide_gold: 0.01, hide_given: 0, no_aliases: 0.04, misspelt: 0, excerpts: 0, weight: 1.5}
+      - {<<: *namesakes, path: $NERLINK_SIMULATED/brands/marked.jsonl, lower_case: 0, upper_case: 0}
+      - {<<: *namesakes, path: $NERLINK_SIMULATED/surnames/marked.jsonl}
+      - {<<: *namesakes, path: $NERLINK_SIMULATED/titles/marked.jsonl, lower_case: 0, upper_case: 0}
+      - &rivalled {<<: *namesakes, path: $NERLINK_SIMULATED/rivalled/marked.jsonl, views: 2, hide_gold: 0.45}
+      - {<<: *rivalled, path: $NERLINK_SIMULATED/rivalled/linked.jsonl, spans: some, counts: in_kb}
       - {path: $NERLINK_DATA/english/gum-open-train.jsonl.gz, spans: some, views: 3, excerpts: 12, given: 0.5}
       - {path: $NERLINK_DATA/english/meantime-en.jsonl.gz, spans: some, views: 3}
       - {path: $NERLINK_DATA/english/mintaka-en.jsonl.gz, spans: none, part: [0, 0.4], given: 0.5}
@@ -28,6 +34,11 @@ lessons:
       - {<<: *dev, path: $NERLINK_DATA/english/gum-open-dev.jsonl.gz, spans: some, given: 1}
       - {<<: *dev, path: everyday/dev-news.jsonl}
       - {<<: *dev, path: everyday/dev-tweets.jsonl}
+
+  - name: starter-namesakes
+    entities: $NERLINK_SIMULATED/starter/entities.jsonl
+    meanings: false
+    corpora: [*namesakes, {<<: *namesakes, path: $NERLINK_SIMULATED/metonyms/marked.jsonl, weight: 4}]
 
   - name: abt-buy
     entities: $NERLINK_DATA/domains/abt-buy/entities.jsonl.gz
@@ -67,10 +78,10 @@ lessons:
 
 simulated:
   - folders: $NERLINK_SIMULATED/*
-    dev: [companies-3, shop-7, directory-*-3]
+    dev: [companies-3, shop-7, directory-*-3, lookalike-*-3]
     without_meanings: [starter*, famous-0, famous-1, shop-2]
     labelled: [labelled-*, ncbi-2, companies-5]
-    weights: {ncbi-*: 2, esco-*: 2, shop-*: 1.3, directory-*: 1.5}
+    weights: {ncbi-*: 4, esco-*: 2, shop-*: 1.3, directory-*: 1.5, lookalike-synonyms-*: 1, lookalike-*: 2}
     marked: {nil_weight: 0.8, small: 0.3, given: 0.2, hide_gold: 0.03, hide_given: 0.03, no_aliases: 0.04, lower_case: 0.08}
     linked: {spans: some, given: 0.3, hide_gold: 0.03, hide_given: 0.03, no_aliases: 0.04, lower_case: 0.08}
     strings: {nil_weight: 0.5, given: 0.9, hide_gold: 0, hide_given: 0.03, no_aliases: 0.04, excerpts: 0, misspelt: 0}

@@ -12,11 +12,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from nerlink import classes
+import nerlink.classes
 from nerlink.classes import NER4EL_CLASSES
 from nerlink.text.lexicon import LEXICON_FILE, NO_CLASS
 
-SEEDS_FILE = Path(classes.__file__).with_name("seeds.tsv")
+SEEDS_FILE = Path(nerlink.classes.__file__).with_name("seeds.tsv")
 SENSES_FILE = Path(__file__).with_name("wordnet_senses.tsv")
 MIN_SHARE = 0.6
 _HEADER = (

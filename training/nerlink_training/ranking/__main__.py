@@ -8,13 +8,13 @@ It writes a checkpoint for `nerlink export`. KBs and features are kept in DIR/wo
 import argparse
 import logging
 import multiprocessing
+import pickle
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
-import joblib
 import torch
 
 from nerlink.cores import usable_cores
@@ -45,7 +45,8 @@ def refit(recipe: RankerRecipe, model_folder: Path | None, out: Path, without: S
         log.info("reading %d corpora", len(corpora))
         cases_of = partial(corpus_cases, model_folder=model_folder, work=work, seed=recipe.seed)
         files = list(pool.map(cases_of, *zip(*corpora, strict=True)))
-    kbs = {lesson.name: open_kb(folder, model) for lesson, folder in zip(lessons, folders, strict=True)}
+    opened = lru_cache(1)(partial(open_kb, model=model))
+    kbs = {lesson.name: partial(opened, folder) for lesson, folder in zip(lessons, folders, strict=True)}
     training, dev = list[Case](), list[Case]()
     for (lesson, corpus), file in zip(corpora, files, strict=True):
         source = f"{lesson.name.rstrip('-0123456789')}/{corpus.path.name.partition('.')[0]}"
@@ -53,7 +54,7 @@ def refit(recipe: RankerRecipe, model_folder: Path | None, out: Path, without: S
             replace(
                 case, kb=kbs[lesson.name], weight=corpus.weight, nil_weight=corpus.nil_weight, source=source
             )
-            for case in joblib.load(file)
+            for case in pickle.loads(file.read_bytes())
         )
         (dev if corpus.is_dev else training).extend(cases)
     torch.set_num_threads(1)  # its products are too small for more

@@ -5,7 +5,7 @@ much, so the texts should be new to it. Each is seen under several views, so tha
 """
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -66,8 +66,8 @@ class LabelledGroup:
 class Case:
     """A few texts under one view."""
 
-    kb: KnowledgeBase | None
-    """None while it is stored."""
+    kb: Callable[[], KnowledgeBase] | None
+    """It gives the KB, since hundreds cannot be open at once. None while the case is stored."""
     columns: RankerColumns
     groups: list[LabelledGroup]
     is_given: bool
@@ -119,7 +119,9 @@ def views_of(
         if len(kb.tables.labelled.aliases) and generator.random() < plan.no_labels:
             seen = replace(kb, tables=replace(kb.tables, labelled=labelled_priors({}, kb.tables.records)))
         if case := _case(Setting(model, seen, options, CandidateSet(allowed=allowed)), readings, is_given):
-            yield replace(case, kb=kb, weight=plan.weight, link_count=int(allowed[rows[rows >= 0]].sum()))
+            yield replace(
+                case, kb=lambda: kb, weight=plan.weight, link_count=int(allowed[rows[rows >= 0]].sum())
+            )
 
 
 def _case(setting: Setting, readings: Sequence[Reading], is_given: bool) -> Case | None:
@@ -148,7 +150,7 @@ def _case(setting: Setting, readings: Sequence[Reading], is_given: bool) -> Case
         groups.append(
             LabelledGroup(slim, inputs, candidates.pairs.rows, gold[group.first : group.first + len(group)])
         )
-    return Case(setting.kb, columns, groups, is_given, 0)
+    return Case(None, columns, groups, is_given, 0)
 
 
 def _gold(texts: Texts, mentions: Mentions, examples: Sequence[Example]) -> Array:

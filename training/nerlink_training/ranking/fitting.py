@@ -78,7 +78,7 @@ def _first_parts(_: Model, case: Case) -> Iterator[Part]:
 def _second_parts(model: Model, case: Case) -> Iterator[Part]:
     answers = FirstAnswers.empty(sum(len(each.gold) for each in case.groups))
     assert case.kb
-    setting = Setting(model, case.kb, model.settings.defaults)
+    setting = Setting(model, case.kb(), model.settings.defaults)
     for each, first_part in zip(case.groups, _first_parts(model, case), strict=True):
         inputs = RankerInputs(
             each.inputs.mentions.astype(np.float32), each.inputs.pairs.astype(np.float32), each.inputs.owners
@@ -118,6 +118,8 @@ def _fit(
         0,
     )
     losses = np.full(len(training), np.inf, np.float32)
+    # The running mean of a new ranker's weights owes less to chance than any one step's do.
+    judged = copy.deepcopy(ranker) if is_new else ranker
     for epoch in range(stage.epochs):
         shares = (
             np.where(losses < _EASY_LOSS, _EASY_SHARE, 1).astype(np.float32)
@@ -141,12 +143,14 @@ def _fit(
             torch.nn.utils.clip_grad_norm_(ranker.parameters(), 1.0)
             optimizer.step()
             optimizer.zero_grad()
-        dev_loss = dev.loss(ranker)
+            for mean, now in zip(judged.parameters(), ranker.parameters(), strict=True):
+                mean.data.lerp_(now.data, 1 / len(batches) if epoch else 1.0)
+        dev_loss = dev.loss(judged)
         log.info(
             "%s: epoch %d, loss %.4f, dev loss %.4f", name, epoch + 1, losses.clip(max=20).mean(), dev_loss
         )
         if dev_loss < best_loss:
-            best, best_loss, best_epoch = copy.deepcopy(ranker.state_dict()), dev_loss, epoch
+            best, best_loss, best_epoch = copy.deepcopy(judged.state_dict()), dev_loss, epoch
         # Until the rate has fallen, a worse epoch is only noise.
         if epoch - best_epoch >= stage.patience and epoch >= 0.75 * stage.epochs:
             break

@@ -2,11 +2,11 @@
 
 import functools
 import itertools
+import pickle
 import re
 from dataclasses import replace
 from pathlib import Path
 
-import joblib
 import numpy as np
 
 from nerlink.corpora import read_corpus
@@ -40,6 +40,11 @@ def _model(folder: Path | None, *, small: bool = False) -> Model:
     return replace(model, settings=model.settings.model_copy(update={"ranker": blank}))
 
 
+@functools.lru_cache(1)
+def _labelled(paths: tuple[Path, ...]) -> list[Document]:
+    return [document for path in paths for document in read_corpus(path)]
+
+
 def lesson_kb(lesson: Lesson, model_folder: Path | None, work: Path) -> Path:
     model = _model(model_folder)
     folder = (
@@ -55,10 +60,11 @@ def corpus_cases(lesson: Lesson, corpus: Corpus, model_folder: Path | None, work
     kb_folder = lesson_kb(lesson, model_folder, work)
     shown = corpus.model_dump_json(exclude={"path", "weight", "nil_weight", "is_dev"})
     origin = version_of([kb_folder.name, *map(checksum, [corpus.path, *lesson.labelled]), shown, str(seed)])
-    if not (path := work / f"cases-{origin}.joblib").exists():
+    if not (path := work / f"cases-{origin}.pickle").exists():
         generator = np.random.default_rng([seed, int(checksum(corpus.path)[:8], 16)])
         cases = _cases(lesson, corpus, model_folder, open_kb(kb_folder, _model(model_folder)), generator)
-        joblib.dump([replace(case, kb=None) for case in cases], partial := path.with_suffix(".partial"))
+        partial = path.with_suffix(".partial")
+        partial.write_bytes(pickle.dumps([replace(case, kb=None) for case in cases], pickle.HIGHEST_PROTOCOL))
         partial.rename(path)
     return path
 
@@ -72,7 +78,7 @@ def _cases(
 ) -> list[Case]:
     documents = [document for document in read_corpus(corpus.path) if document.text.strip()]
     documents = documents[slice(*(round(share * len(documents)) for share in corpus.part))]
-    labelled = [document for path in lesson.labelled for document in read_corpus(path)]
+    labelled = _labelled(lesson.labelled)
     tables, cases = kb.tables, list[Case]()
     if tables.is_counted:
         tables = without_descriptions(tables, _DROPPED_DESCRIPTIONS, generator)

@@ -17,8 +17,17 @@ from nerlink.starter import STARTER_ENTITIES
 from nerlink_training.simulated.catalogue import LINKED, MARKED, Catalogue
 from nerlink_training.simulated.directories import DIRECTORIES, Directories
 from nerlink_training.simulated.encyclopedia import Encyclopedia, Texts
+from nerlink_training.simulated.lookalikes import LOOKALIKES, Lookalikes
+from nerlink_training.simulated.namesakes import Namesakes
 from nerlink_training.simulated.ontologies import BRANCHES, branch, read_wordnet, vocabulary
-from nerlink_training.simulated.relabelling import for_starter, in_odd_forms, respelled, with_aliases_held_out
+from nerlink_training.simulated.relabelling import (
+    for_starter,
+    in_odd_forms,
+    respelled,
+    with_aliases_held_out,
+    with_definitions_held_out,
+    with_next_cell,
+)
 from nerlink_training.simulated.shops import Shop
 from nerlink_training.simulated.slices import KINDS, Slicer
 from nerlink_training.simulated.slots import Slots
@@ -50,17 +59,17 @@ def catalogues(data: Path, wordnet: Path, everyday: Path) -> Iterator[tuple[str,
         yield (name := f"labelled-{number}"), Shop(fillers, Random(name), has_nicknames=True).catalogue()
     occupations = list(read_entities(data / "domains/esco-occupations-en/entities.jsonl.gz"))
     yield "esco-aliases", with_aliases_held_out(occupations, Random(0))
+    skills = list(read_entities(data / "domains/esco-skills/entities.jsonl.gz"))
+    yield "esco-definitions", with_definitions_held_out(skills, Random(0))
+    organisations = list(read_entities(data / "domains/ror-affiliations/entities.jsonl.gz"))
+    yield "ror-cells", with_next_cell(organisations, Random(0))
     synsets = read_wordnet(wordnet)
     for name in BRANCHES:
         yield f"wordnet-{name}", branch(synsets, name, Random(name))
 
     encyclopedia = Encyclopedia(data / "wikipedia/entities.jsonl.gz")
-    marked = Texts(
-        [
-            data / "benchmarks/aida-train.jsonl.gz",
-            *(everyday / f"{name}.jsonl" for name in ("news", "tweets", "short", "names")),
-        ]
-    )
+    written = [everyday / f"{name}.jsonl" for name in ("news", "tweets", "short", "names")]
+    marked = Texts([data / "benchmarks/aida-train.jsonl.gz", *written])
     linked = [
         *sorted(data.glob("wikipedia/linked-text-*.jsonl.gz")),
         data / "english/meantime-en.jsonl.gz",
@@ -79,6 +88,21 @@ def catalogues(data: Path, wordnet: Path, everyday: Path) -> Iterator[tuple[str,
     starter = list(read_entities(STARTER_ENTITIES))
     yield "starter", for_starter(starter, news, encyclopedia)
     yield "starter-odd", Catalogue(starter, {MARKED: in_odd_forms(starter, slots, Random(0))})
+    namesakes = Namesakes(encyclopedia, starter, slots, Random(0))
+    yield "namesakes", Catalogue([], {MARKED: namesakes.for_both()})
+    yield "brands", Catalogue([], {MARKED: namesakes.brands()})
+    sources = {LINKED: Texts(linked[:2]), MARKED: Texts(written)}
+    yield (
+        "rivalled",
+        Catalogue([], {kind: namesakes.rivalled(each.documents) for kind, each in sources.items()}),
+    )
+    yield "surnames", Catalogue([], {MARKED: namesakes.surnames()})
+    yield "metonyms", Catalogue([], {MARKED: namesakes.metonyms()})
+    yield "titles", Catalogue([], {MARKED: namesakes.titles()})
+    lookalikes = Lookalikes(encyclopedia, starter, slots, synsets)
+    for kind, count in LOOKALIKES.items():
+        for number in range(count):
+            yield (name := f"lookalike-{kind}-{number}"), lookalikes.lookalike(kind, Random(name))
     known = [
         replace(each.entity, ner_class=each.ner_class)
         for each in encyclopedia.articles.values()

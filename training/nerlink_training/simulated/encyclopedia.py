@@ -1,5 +1,6 @@
 """Wikipedia's entities with their classes, and the linked texts that slices of it are matched with."""
 
+import functools
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ _GENUS = re.compile(
     r"\b(?:is|was|are|were) (?:an?|the) ([^,.;()]+?)(?: (?:in|of|from|that|who|which|by|with|and)\b|[,.;(]|$)"
 )
 _DOMINANT_SHARE = 0.6
+_BEARERS_OF_FIRST_NAME = 12
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,12 @@ class Encyclopedia:
             self.namesakes[article.base].append(article)
             for alias, count in article.entity.aliases.items():
                 self._uses[alias] += int(count or 0)
+
+    @functools.cached_property
+    def first_names(self) -> set[str]:
+        names = (each.base.split() for each in self.articles.values() if each.ner_class == "PER")
+        counts = Counter(words[0] for words in names if len(words) == 2 and words[0].isalpha())
+        return {name for name, count in counts.items() if count >= _BEARERS_OF_FIRST_NAME}
 
     def other_names(self, article: Article, least_count: int) -> list[str]:
         """The aliases that mostly mean this entity, as a list's keeper would give them."""

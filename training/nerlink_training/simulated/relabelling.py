@@ -14,6 +14,8 @@ from nerlink_training.simulated.slots import Form, Slots, listed, with_name
 
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "Ö": "Oe", "Ü": "Ue", "ß": "ss"})
 _JOINER = re.compile(" (and|in|for|of the|on) ")
+_DEFINITION = re.compile(r"(?:^|(?<=[a-z] ))[A-Z][a-z]+ [a-z][^.]{25,}")
+_DEFINED_ROWS, _ROWS_WITH_CELLS, _ABSENT_ROWS = 4000, 3000, 80
 _RESPELLED, _STRINGS, _ODD_FORMS, _LISTS = 450, 900, (700, 350, 250), 120
 
 
@@ -87,6 +89,30 @@ def in_odd_forms(entities: list[Entity], slots: Slots, random: Random) -> list[D
             texts.append(with_name(replace(sentence, mentions=unlabelled), slot, form_of(entity)))
     plain = [each for each in entities if not split_qualifier(each.name)[1]]
     return texts + [listed([(e.name, e.id) for e in random.sample(plain, 3)], random) for _ in range(_LISTS)]
+
+
+def with_definitions_held_out(entities: list[Entity], random: Random) -> Catalogue:
+    """For a list whose descriptions end in a definition. The first words of that are a paraphrase."""
+    rows, strings = [], []
+    for entity in random.sample(entities, min(len(entities), _DEFINED_ROWS)):
+        if found := _DEFINITION.search(entity.description):
+            rows.append(replace(entity, description=entity.description[: found.start()].strip()))
+            words = found[0].lower().split()[: random.randint(4, 9)]
+            strings.append(whole_string(" ".join(words).rstrip(",."), entity.id))
+    return Catalogue(rows, {STRINGS: strings[:_STRINGS]})
+
+
+def with_next_cell(entities: list[Entity], random: Random) -> Catalogue:
+    """Names as `nerlink match --context` sends them, with another cell of their row after a comma."""
+    rows, texts = random.sample(entities, min(len(entities), _ROWS_WITH_CELLS)), []
+    for number, entity in enumerate(rows[: _STRINGS // 2 + _ABSENT_ROWS]):
+        name = random.choice(
+            [entity.name, restyling.hurried(entity.name, "ORG", random), *list(entity.aliases)[:1]]
+        )
+        cells = random.sample(list(entity.attributes.values()), min(len(entity.attributes), 2))
+        text = whole_string(name, entity.id if number >= _ABSENT_ROWS else None)
+        texts.append(replace(text, text=", ".join([name, *cells[: random.randint(1, 2)]])))
+    return Catalogue(rows[_ABSENT_ROWS:], {STRINGS: random.sample(texts, len(texts))})
 
 
 def with_aliases_held_out(entities: list[Entity], random: Random) -> Catalogue:

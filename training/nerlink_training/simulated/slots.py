@@ -19,7 +19,7 @@ class Slots:
     def __init__(self, encyclopedia: Encyclopedia, documents: list[Document]) -> None:
         """`documents` have all their names marked."""
         self._encyclopedia = encyclopedia
-        self.sentences = [sentence for document in documents for sentence in _sentences(document)]
+        self.sentences = [sentence for document in documents for sentence in sentences_of(document)]
         self._slots: dict[str, list[tuple[Document, Annotation]]] = defaultdict(list)
         for sentence in self.sentences:
             for mention in sentence.mentions:
@@ -60,7 +60,7 @@ def joined(first: Document, second: Document) -> Document:
     return Document("", f"{first.text} {second.text}", (*first.mentions, *moved))
 
 
-def _sentences(document: Document) -> list[Document]:
+def sentences_of(document: Document) -> list[Document]:
     sentences = []
     for found in _SENTENCE.finditer(document.text):
         start, end = found.span()
