@@ -86,9 +86,7 @@ class StoredVersion:
     def tables(self) -> EntityTables:
         return map_tables(self.files, sparse=f"{SPARSE_TOKENS}.values.npy" in self.manifest["files"])
 
-    def directory(self) -> Directory | None:
-        if f"{PREFIXES}.keys.npy" not in self.manifest["files"]:
-            return None
+    def directory(self) -> Directory:
         shown = tuple(filter(self.settings.shows, sorted(self.filled().attributes)))
         return Directory(shown, self.files.map(VALUES, Postings), self.files.map(PREFIXES, Postings))
 

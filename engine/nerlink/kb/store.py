@@ -160,9 +160,7 @@ class KnowledgeBase:
     @property
     def whole_directory(self) -> Directory:
         if self.directory is None:
-            raise InputError(
-                "this KB has no tables to look entities up in; write them with: nerlink kb reembed"
-            )
+            raise InputError("only a KB that was built into a folder can look entities up")
         return self.directory
 
     def linked_entity(self, row: int, described: bool | None = False) -> LinkedEntity:
