@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from nerlink.kb.folder import open_kb, stored_version
+from nerlink.kb.folder import open_kb, read_entities_of, stored_version
 from nerlink.model.files import DEFAULT_MODEL
 from nerlink.storage.folders import checksum
 
@@ -105,7 +105,8 @@ def test_a_daily_export_is_followed_with_no_flags_but_the_first_day_s(nerlink, t
     export.write_text("Price;SKU;Item\n19;0071;Heron Kettle\n8;0072;XR-200\n9;0074;XR-300\n")
     assert nerlink("kb update kb --sync export.csv")[1].startswith("added 1, changed 1, deleted 1; kb has 3 ")
     (found,) = looked_up("xr200")
-    assert (found["id"], found["attributes"], found["matched"]) == ("0072", {"Price": "8"}, "name")
+    assert (found["id"], found["matched"]) == ("0072", "name")
+    assert {each.id: each.attributes for each in read_entities_of(tmp_path / "kb")}["0072"] == {"Price": "8"}
     assert looked_up("0074")[0]["url"] == "https://shop.test/0074"
     assert nerlink("kb lookup kb Duo")[0] == 1
 
@@ -139,7 +140,7 @@ def test_an_update_replaces_only_the_columns_of_the_fields_that_it_names(nerlink
     def synced(content: str, flags: str = "") -> tuple[dict, str]:
         (tmp_path / "e.csv").write_text(content)
         errors = nerlink(f"kb update kb --sync e.csv {flags}")[2]
-        return json.loads(nerlink("kb lookup kb 1 --format jsonl")[1]).get("attributes", {}), errors
+        return next(read_entities_of(tmp_path / "kb")).attributes, errors
 
     (tmp_path / "e.csv").write_text("SKU,name,MPN,Cost\n1,Heron,H1,5\n")
     nerlink("kb build e.csv --out kb --column id=SKU --column aliases=MPN --column ignore=Cost")

@@ -61,9 +61,10 @@ def test_a_refused_request_is_let_go_without_the_garbage_collector(start, connec
     stub = connect(start(max_text_chars=1))
     gc.collect()
     gc.disable()
+    earlier = alive(GrpcExchange)  # other tests keep exceptions, whose frames hold their requests
     try:
         assert {reason_of(stub.LinkText.future(request("Oslo"))) for _ in range(20)} == {"LIMIT_EXCEEDED"}
-        assert alive(GrpcExchange) < 5
+        assert alive(GrpcExchange) - earlier < 5
     finally:
         gc.enable()
 

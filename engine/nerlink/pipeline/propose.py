@@ -68,7 +68,7 @@ def propose(setting: Setting, texts: Texts) -> Proposals:
             found |= dict.fromkeys(((offset + start, offset + end) for start, end in spans), GIVEN)
     # Without a ranker, nothing could tell the further spans from chance.
     looks_further = bool(settings.ranker) and any(spans is None for spans in texts.given)
-    tagged, hunches = _tagged(setting, texts, looks_further)
+    tagged, hunches = _tagged(setting, texts)
     # Beside given spans, the tagger's other names serve as context.
     found |= dict.fromkeys(_apart_from(list(found), tagged, offsets[-1]), TAGGER)
     completed = {}
@@ -101,23 +101,29 @@ def _columns(spans: Sequence[Span]) -> tuple[Array, Array]:
     return np.array([start for start, _ in spans], np.int64), np.array([end for _, end in spans], np.int64)
 
 
-def _tagged(setting: Setting, texts: Texts, with_hunches: bool) -> tuple[list[Span], list[Span]]:
+def _tagged(setting: Setting, texts: Texts) -> tuple[list[Span], list[Span]]:
     """The tagger's spans, and those that it finds below its threshold."""
     settings = setting.model.settings
-    found: tuple[list[Span], list[Span]] = [], []
-    thresholds = settings.mention_threshold, min(_HUNCH_THRESHOLD, settings.mention_threshold)
+    tagged: list[Span] = []
+    hunches: list[Span] = []
     for text, tags, given, offset in zip(
         texts.encoded, texts.token_tags, texts.given, texts.offsets.tolist(), strict=False
     ):
-        if settings.finds_mentions:
-            decoder = SpanDecoder(text.tokens, tags)
-            for spans, threshold in zip(
-                found[: 1 + (with_hunches and given is None)], thresholds, strict=False
-            ):
-                spans += [
-                    _whole(texts, offset + start, offset + end) for start, end in decoder.spans(threshold)
-                ]
-    return found
+        if not settings.finds_mentions:
+            continue
+        decoder = SpanDecoder(text.tokens, tags)
+        sure, unsure = (
+            [_whole(texts, offset + start, offset + end) for start, end in decoder.spans(threshold)]
+            for threshold in (settings.mention_threshold, min(_HUNCH_THRESHOLD, settings.mention_threshold))
+        )
+        if given is None:
+            tagged += sure
+            hunches += unsure
+        else:
+            # No ranker weighs a context's spans against each other, so a doubtful first name is kept.
+            wider_starts = {end: start for start, end in unsure}
+            tagged += [(min(start, wider_starts.get(end, start)), end) for start, end in sure]
+    return tagged, hunches
 
 
 def _whole(texts: Texts, start: int, end: int) -> Span:
