@@ -75,13 +75,6 @@ class Postings:
         owners, positions = expand_ranges(*self.ranges(keys, limit))
         return owners, self.rows[positions], self.counts[positions]
 
-    def most(self, keys: Array) -> Array:
-        """Each key's highest count, or 0."""
-        if not len(self):
-            return np.zeros(len(keys), np.float32)
-        firsts = np.minimum(self.keys.searchsorted(keys), len(self) - 1)
-        return np.asarray(self.counts[firsts] * (self.keys[firsts] == keys))
-
     def totals(self, entity_count: int) -> Array:
         """Each entity's sum of the counts that a lookup can find."""
         found = ranks_in_groups(self.keys) < MAX_ENTITIES_PER_KEY
