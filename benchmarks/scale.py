@@ -132,7 +132,7 @@ def recall(arguments: argparse.Namespace) -> None:
         as_near = np.einsum("qd,qd->q", linker.kb.vectors[rows], queries[owners]) >= least[owners]
         shares = [found.sum() / exact.size for found in (as_near, exact[owners] == rows[:, None])]
         cells = [effort.lists, effort.rescored, *(f"{share:.3f}" for share in shares), f"{milliseconds:.2f}"]
-        print(f"| {' | '.join(map(str, cells))} | {'as served' if effort == used else ''} |")
+        print(f"| {' | '.join(map(str, cells))} | {'without aliases' if effort == used else ''} |")
 
 
 def serve(arguments: argparse.Namespace) -> None:

@@ -7,27 +7,10 @@ from nerlink import limits
 from nerlink.linker import Linker, LinkerInfo
 from nerlink.options import LinkOptions
 from nerlink_client.protocol import MAX_REQUEST_BYTES
+from nerlink_client.results import Limits
 from nerlink_server.exchange import MAX_BATCH_DOCUMENTS
 from nerlink_server.lookups import MAX_ENTITY_IDS
 from nerlink_server.settings import ServerSettings
-
-
-@dataclass(frozen=True)
-class Limits:
-    """Sizes past which requests are refused or made to wait."""
-
-    max_text_chars: int
-    max_spans: int
-    max_span_chars: int
-    max_top_k: int
-    max_request_bytes: int
-    max_pending_requests: int
-    max_pending_bytes: int
-    max_stream_requests: int
-    batch_tokens: int
-    max_batch_documents: int
-    max_entity_ids: int
-    max_search_results: int
 
 
 @dataclass(frozen=True)
