@@ -1,24 +1,38 @@
-# NER4EL's architecture at a size that a CPU can train, with a detector for raw text.
+# NER4EL's architecture at a size that a CPU can train. `nerlink ablate-classes` tests the paper's claim with it.
 encoder: sentence-transformers/all-MiniLM-L6-v2
 entities: $NERLINK_DATA/wikipedia/entities.jsonl.gz
-model: {architecture: marked, classifier: separate, candidate_limit: 10}
+model:
+  architecture: marked
+  classifier: separate
+  classifier_encoder: default  # the packaged encoder, which knows the classes already
+  entity_tokens: 48
+  candidate_limit: 10
 techniques: {representation: true, negative_sampling: true, decoding: soft, ranker_features: false}
 
 dropout: 0.0
-batch_mentions: 12
-hard_negatives: 4
-random_negatives: 4
-save_steps: 150
-dev_documents: 30
+lower_case: 0
+upper_case: 0
+batch_mentions: 20
+hard_negatives: 6
+random_negatives: 8
+save_steps: 200
+dev_documents: 72
 
+# The paper links given mentions only. `spans: all` would also train a detector, for raw text.
 sources:
-  aida: {path: $NERLINK_DATA/benchmarks/aida-train.jsonl.gz, counts: labelled}
+  aida: {path: $NERLINK_DATA/benchmarks/aida-train.jsonl.gz, spans: none, counts: labelled}
+  wikipedia: {path: $NERLINK_DATA/wikipedia/linked-text-general.jsonl.gz, spans: none}
 dev:
-  - path: $NERLINK_DATA/benchmarks/aida-testa.jsonl.gz
+  - {path: $NERLINK_DATA/benchmarks/aida-testa.jsonl.gz, spans: none}
 
 stages:
-  - name: aida
+  - name: linker
+    learns: links
     mix: {aida: 1}
-    max_steps: 450
     learning_rate: 1.0e-4
+    head_learning_rate: 3.0e-3
+  - name: classifier
+    learns: classes
+    mix: {aida: 1, wikipedia: 0.08}
+    learning_rate: 6.0e-5
     head_learning_rate: 3.0e-3

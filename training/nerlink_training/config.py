@@ -78,12 +78,17 @@ class Source(Section):
     """In that choice, a mention weighs its class's frequency to the power of minus this."""
 
 
+Task = Literal["all", "links", "classes"]
+
+
 class Stage(Section):
     """A run of encoder training, with its own learning-rate schedule."""
 
     name: Annotated[str, Field(pattern=r"^[\w-]+$")]
     mix: dict[str, PositiveFloat]
     """How many passes over each source make one epoch."""
+    learns: Task = "all"
+    """The marked architecture's linker and classifier may learn apart. The detector goes with `classes`."""
     epochs: PositiveInt = 1
     patience: PositiveInt = 2
     max_steps: PositiveInt | None = None
@@ -126,7 +131,8 @@ class Shape(Section):
     architecture: Architecture = "window"
     classifier: ClassifierKind = "joint"
     classifier_encoder: str | None = None
-    """The base of a separate classifier, if not `encoder`. It must have the same vocabulary."""
+    """The base of a separate classifier, if not `encoder`; `default` is the packaged model's encoder.
+    It must have the same vocabulary."""
     shared_entity_encoder: bool = True
     classes: tuple[str, ...] = NER4EL_CLASSES
     window_tokens: Annotated[int, Field(ge=64, multiple_of=16)] = 256
@@ -215,6 +221,10 @@ class Config(Variety):
                 for name in stage.mix:
                     if name not in self.sources:
                         raise _Conflict(unknown, key, number, "mix", name)
+                if stage.learns != "all" and self.model.architecture != "marked":
+                    raise _Conflict("this needs the marked architecture", key, number, "learns")
+                if stage.learns == "links" and self.techniques.candidate_filter:
+                    raise _Conflict("`candidate_filter` needs the classifier too", key, number, "learns")
         for name in self.fold_stage.mix if self.fold_stage else ():
             if name not in self.sources:
                 raise _Conflict(unknown, "fold_stage", "mix", name)

@@ -103,7 +103,8 @@ class EncoderTraining:
             kb = for_negatives(self.tables, self.classes, model)
         cache = None if self.stage.learning_rate else self.cache
         negatives = Negatives(kb, model, self.config)
-        return Losses(self.checkpoint.network, model, negatives, self.config.drop_descriptions, cache)
+        network, dropped = self.checkpoint.network, self.config.drop_descriptions
+        return Losses(network, model, negatives, dropped, cache, self.stage.learns)
 
     def _step(
         self,

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import tokenizers
 import torch
 import transformers
 from transformers import AutoModel, AutoTokenizer, PreTrainedModel
@@ -22,6 +23,7 @@ from nerlink_training.checkpoint import Checkpoint
 from nerlink_training.config import Config
 from nerlink_training.networks.linker import Blueprint, LinkerNetwork, cpu_has_bfloat16, without_pooler
 from nerlink_training.networks.pooled import TokenBag
+from nerlink_training.networks.transformer import TextEncoder
 
 
 def initial_checkpoint(config: Config) -> Checkpoint:
@@ -82,10 +84,10 @@ def _from_pretrained(config: Config) -> Checkpoint:
     classifier = None
     if shape.classifier == "separate":
         name = shape.classifier_encoder or config.encoder
-        classifier, other = _pretrained(name)
-        if other.get_vocab() != tokenizer.get_vocab():
+        classifier, vocabulary = _classifier_base(name)
+        if vocabulary != tokenizer.get_vocab():
             raise InputError(f"{name} has another vocabulary than {config.encoder}")
-        _check_length(name, classifier, longest)
+        _check_length(name, classifier.pretrained, longest)
     if tokenizer.cls_token_id is None or tokenizer.sep_token_id is None:
         raise InputError(f"{config.encoder} is not BERT-like: it has no [CLS] and [SEP] tokens")
 
@@ -123,7 +125,7 @@ def _from_pretrained(config: Config) -> Checkpoint:
     text_tokenizer = Tokenizer(json.dumps(serialized, ensure_ascii=False, separators=(",", ":")))
     blueprint = Blueprint(
         encoder=_described(encoder),
-        classifier_encoder=_described(classifier) if classifier else None,
+        classifier_encoder=_described(classifier.pretrained) if classifier else None,
         vocabulary_size=text_tokenizer.vocabulary_size,
         head_dim=shape.head_dim,
         shared_entity_encoder=shape.shared_entity_encoder,
@@ -133,6 +135,16 @@ def _from_pretrained(config: Config) -> Checkpoint:
     network = LinkerNetwork(blueprint, settings, encoder, classifier)
     settings = settings.model_copy(update={"defaults": defaults, "token_table": network.token_table})
     return Checkpoint(network, settings, text_tokenizer)
+
+
+def _classifier_base(name: str) -> tuple[TextEncoder, dict[str, int]]:
+    """With its vocabulary."""
+    if name == "default":
+        packaged = Checkpoint.load(DEFAULT_MODEL)
+        vocabulary = tokenizers.Tokenizer.from_str(packaged.tokenizer.serialized).get_vocab()
+        return packaged.network.text_encoders[0], vocabulary
+    pretrained, tokenizer = _pretrained(name)
+    return TextEncoder(pretrained), tokenizer.get_vocab()
 
 
 def _pretrained(name: str) -> tuple[PreTrainedModel, Any]:

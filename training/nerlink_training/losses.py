@@ -21,6 +21,7 @@ from nerlink.model.windows import (
     stacked,
 )
 from nerlink_training.batches import LENGTH_STEP
+from nerlink_training.config import Task
 from nerlink_training.examples import IGNORED, Example
 from nerlink_training.negatives import Negatives
 from nerlink_training.networks.linker import LinkerNetwork
@@ -49,6 +50,7 @@ class Losses:
     negatives: Negatives
     drop_descriptions: float
     cache: SpanCache | None = None
+    learns: Task = "all"
 
     def __call__(self, examples: Sequence[Example], generator: np.random.Generator) -> dict[str, Tensor]:
         network, settings = self.network, self.model.settings
@@ -58,7 +60,9 @@ class Losses:
         pooled = torch.empty(0)
         if self.cache is not None:
             pooled = self._cached(texts, self.cache)
-        elif self.model.reader.reads_spans_from_windows or settings.finds_mentions:
+        elif self.model.reader.reads_spans_from_windows or (
+            settings.finds_mentions and self.learns != "links"
+        ):
             pooled, losses = self._read_windows(texts)
         if not surfaces:
             return losses
@@ -69,14 +73,20 @@ class Losses:
                 (text.tokens, *span) for text in texts for span in zip(text.first, text.stop, strict=True)
             ]
             marked = [marked_window(*span, settings) for span in spans]
-            class_logits = self._read_each("ner_classifier", marked).unsqueeze(1)
+        if self.learns == "links":
+            class_logits = torch.zeros(len(surfaces), 1, len(settings.classes))
         else:
-            class_logits = network.graphs["ner_classifier"](pooled)
-        losses["classes"] = self._cross_entropy(class_logits, np.concatenate([e.classes for e in examples]))
+            class_logits = (
+                self._read_each("ner_classifier", marked).unsqueeze(1)
+                if marked
+                else network.graphs["ner_classifier"](pooled)
+            )
+            classes = np.concatenate([example.classes for example in examples])
+            losses["classes"] = self._cross_entropy(class_logits, classes)
 
         rows = np.concatenate([example.rows for example in examples])
         linked = np.flatnonzero(rows >= 0)
-        if len(linked):
+        if len(linked) and self.learns != "classes":
             surfaces = [surfaces[position] for position in linked]
             names = self.model.tokenizer.name_rows(surfaces)
             if self.model.reader.reads_spans_from_windows:

@@ -56,7 +56,7 @@ class LinkerNetwork(nn.Module):
         blueprint: Blueprint,
         settings: ModelSettings,
         encoder: PreTrainedModel | None = None,
-        classifier_encoder: PreTrainedModel | None = None,
+        classifier_text: TextEncoder | None = None,
     ) -> None:
         super().__init__()
         self.blueprint = blueprint
@@ -80,7 +80,7 @@ class LinkerNetwork(nn.Module):
         if blueprint.classifier_encoder is None:
             graphs["ner_classifier"] = SpanClassifier(text.width, blueprint.head_dim // 2, classes)
         else:
-            classifier_text = TextEncoder(classifier_encoder or _untrained(blueprint.classifier_encoder))
+            classifier_text = classifier_text or TextEncoder(_untrained(blueprint.classifier_encoder))
             graphs["ner_classifier"] = MarkedClassifier(classifier_text, classes)
             if settings.architecture == "marked":
                 graphs["mention_detector"] = WindowEncoder(classifier_text)
