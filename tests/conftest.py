@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from dataclasses import astuple, replace
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 from nerlink.entities import Entity
 from nerlink.kb.build.whole import build_kb
@@ -15,6 +16,11 @@ from nerlink.model.folder import load_model
 from nerlink_client import Client
 from nerlink_server.background import BackgroundServer
 from nerlink_server.settings import ServerSettings
+
+settings.register_profile(
+    "seeded", derandomize=True, max_examples=40, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("seeded")
 
 # Only a broken test waits this long; it then fails instead of hanging.
 PATIENCE_SECONDS = 60

@@ -34,7 +34,8 @@ class Arrivals:
         while True:
             await asyncio.sleep(_WATCH_SECONDS)
             memory, harmless = own_memory(process), MAX_ARRIVING_BYTES // MAX_REQUEST_BYTES
-            floor = min(floor, memory)
+            # What the process gains while no stream waits for a message is no stream's doing.
+            floor = min(floor, memory) if self.waiting else memory
             if memory - floor - self._counted_bytes() <= MAX_ARRIVING_BYTES:
                 continue
             if ends := list(self.waiting)[:-harmless]:

@@ -77,8 +77,9 @@ class Batcher:
 
     @property
     def texts(self) -> int:
-        """How many requests wait for a lane or are in one."""
-        running = sum(not each.outcome.done() for batch in self._batch_of_lane.values() for each in batch)
+        """How many requests wait for a lane or are in one. Any thread may ask."""
+        batches = list(self._batch_of_lane.values())
+        running = sum(not each.outcome.done() for batch in batches for each in batch)
         return running + sum(map(len, self._waiting.values()))
 
     @property

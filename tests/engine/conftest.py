@@ -6,7 +6,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, settings
 
 from nerlink import LinkOptions
 from nerlink.entities import Entity
@@ -16,11 +15,6 @@ from nerlink.kb.store import KnowledgeBase
 from nerlink.linker import Linker
 from nerlink.model.files import DEFAULT_MODEL
 from nerlink.model.model import Model
-
-settings.register_profile(
-    "seeded", derandomize=True, max_examples=40, deadline=None, suppress_health_check=[HealthCheck.too_slow]
-)
-settings.load_profile("seeded")
 
 _ENTITIES = [
     Entity("kettle", "Heron", "A steel kettle with a lid", {"Boiler": 30}, "INST", url="https://shop.test/k"),

@@ -136,8 +136,9 @@ def test_a_hung_encoder_fails_pending_calls_and_health_until_it_returns(start, t
         stream = stub.Link(iter(source.get, None))
         wait_until(lambda: scrape(server)["open_streams"])
         tiny.encoder_gate.shut()
-        server.pipeline.workers.stall_seconds = 0.1  # as a setting, a busy machine would trip it too early
         source.put(request(GOOD, "pending"))
+        wait_until(lambda: tiny.encoder_gate.arrived)
+        server.pipeline.workers.stall_seconds = 0.05  # as a setting, a busy machine would trip it too early
         answer = next(stream)
         assert (answer.id, answer.error.reason) == ("pending", "ENCODER_DOWN")
         assert reason_of(stream) == "ENCODER_DOWN"

@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import threading
+import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -177,6 +178,7 @@ def test_a_file_that_is_written_over_stops_answers_until_it_is_whole(following, 
         wait_until(lambda: not is_serving(server.target))
         assert reason_of(stub.LinkText.future(REQUEST)) == "ENCODER_DOWN"
         assert [record.file for record in caplog.records if "written over" in record.message] == [str(file)]
+        time.sleep(0.02)  # two writes within a tick of the file system's clock look like one
         os.pwrite(writer.fileno(), start, 0)
         wait_until(lambda: is_serving(server.target))
         assert stub.LinkText(REQUEST).mentions[0].entity.id == "1"

@@ -21,13 +21,15 @@ from nerlink.kb.build.whole import build_kb
 from nerlink_client import Client, Retry
 from nerlink_client.v1.linker_pb2_grpc import LinkerServiceStub
 
+# Its encoder hangs on a long window, until SIGUSR1.
 HANGING_SERVE = """
-import sys, threading
+import signal, sys, threading
 from nerlink import Linker
 from nerlink_cli.main import main
 
-encode = Linker.encode
-Linker.encode = lambda self, batch: threading.Event().wait() if len(batch[0]) > 50 else encode(self, batch)
+encode, released = Linker.encode, threading.Event()
+signal.signal(signal.SIGUSR1, lambda *_: released.set())
+Linker.encode = lambda self, batch: (len(batch[0]) <= 50 or released.wait()) and encode(self, batch)
 sys.exit(main(["serve"]))
 """
 
@@ -55,7 +57,7 @@ def test_on_sigterm_under_load_each_admitted_text_is_answered_once(tmp_path):
     log, token, silence = tmp_path / "log", [("authorization", "Bearer s3cret")], SimpleQueue()
     with (
         running(
-            ["-m", "nerlink_cli", "serve"],
+            ["-c", HANGING_SERVE],
             log,
             TOKEN="s3cret",
             LOG_LEVEL="debug",
@@ -70,8 +72,10 @@ def test_on_sigterm_under_load_each_admitted_text_is_answered_once(tmp_path):
         watch = health_pb2_grpc.HealthStub(probing).Watch(health_pb2.HealthCheckRequest())
         assert next(watch).status == health_pb2.HealthCheckResponse.SERVING
         idle = stub.Link(iter(silence.get, None), metadata=token)
+        # A stream's first answer shows that the long text before it, which hangs, was admitted.
+        short, long = "A secret from Oslo.", ("A secret from Oslo. " * 12).ljust(11_000)
         streams = [
-            stub.Link((request("A secret from Oslo.", n) for n in itertools.count()), metadata=token)
+            stub.Link((request(short if n else long, n) for n in itertools.count()), metadata=token)
             for _ in range(3)
         ]
         answers = [[next(stream)] for stream in streams]
@@ -81,6 +85,7 @@ def test_on_sigterm_under_load_each_admitted_text_is_answered_once(tmp_path):
         watch.cancel()
         assert reason_of(idle) == "SHUTTING_DOWN"
         silence.put(None)
+        process.send_signal(signal.SIGUSR1)
         for stream, received in zip(streams, answers, strict=True):
             with pytest.raises(grpc.RpcError, match="shutting down"):
                 received.extend(stream)
@@ -90,7 +95,7 @@ def test_on_sigterm_under_load_each_admitted_text_is_answered_once(tmp_path):
 
     lines = [json.loads(line) for line in log.read_text().splitlines() if line.startswith("{")]
     assert [line["outcome"] for line in lines if "outcome" in line] == ["OK"] * sum(map(len, answers))
-    assert next(line for line in lines if line["message"] == "stopping")["pending_requests"] > 0
+    assert next(line for line in lines if line["message"] == "stopping")["pending_requests"] >= 3
     assert {line["level"] for line in lines} == {"debug", "info"}
     assert not re.search("secret|s3cret|Traceback", log.read_text())
 
@@ -100,9 +105,15 @@ def test_a_hung_encoder_turns_health_and_does_not_hold_up_the_exit(tmp_path, wai
         running(["-c", HANGING_SERVE], tmp_path / "log", STALL_SECONDS="0.2") as (process, target, health),
         grpc.insecure_channel(target) as channel,
     ):
+
+        def hangs() -> bool:
+            """A busy machine can trip so short a limit before the encoder, and the server then recovers."""
+            call = LinkerServiceStub(channel).LinkText.future(request("word " * 60))
+            assert reason_of(call) == "ENCODER_DOWN"
+            return not is_serving(health)
+
         assert is_serving(health)
-        assert reason_of(LinkerServiceStub(channel).LinkText.future(request("word " * 60))) == "ENCODER_DOWN"
-        wait_until(lambda: not is_serving(health))
+        wait_until(hangs)
         process.send_signal(signal.SIGTERM)
         assert process.wait(60) == 0
     assert "a worker hangs" in (tmp_path / "log").read_text()

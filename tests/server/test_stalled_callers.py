@@ -3,6 +3,7 @@
 import gzip
 import json
 import resource
+import select
 import socket
 import threading
 import zlib
@@ -14,10 +15,12 @@ import pytest
 from tests.server.probes import MIB, fetch, is_idle, reason_of, request, resident_bytes, scrape
 
 from nerlink_client.protocol import MAX_REQUEST_BYTES
+from nerlink_server.arrivals import MAX_ARRIVING_BYTES
 from nerlink_server.descriptors import with_affordable_connections
 from nerlink_server.grpc_service import SERVICE_NAME
-from nerlink_server.grpc_uploads import MOST_SLOW_UPLOADS
-from nerlink_server.http_uploads import MAX_UPLOAD_BYTES
+from nerlink_server.grpc_uploads import MOST_SLOW_UPLOADS, GrpcUploads
+from nerlink_server.http_uploads import MAX_UPLOAD_BYTES, Uploads
+from nerlink_server.link_stream import LinkStream
 from nerlink_server.settings import ServerSettings
 
 DOCUMENT = json.dumps({"text": "snow fell in Oslo"}).encode()
@@ -36,6 +39,13 @@ def dial():
             return opened
 
         yield open_socket
+
+
+@pytest.fixture
+def patient_uploads(monkeypatch):
+    """`read_seconds` then holds for answers alone: on a busy machine, a request would miss a short one."""
+    monkeypatch.setattr("nerlink_server.http_calls.Uploads", lambda _: Uploads(60))
+    monkeypatch.setattr("nerlink_server.grpc_service.GrpcUploads", lambda _: GrpcUploads(60))
 
 
 def upload(body: bytes, length: int, encoding: str = "identity") -> bytes:
@@ -104,7 +114,8 @@ def test_messages_that_stall_on_streams_share_a_budget(start, dial, connect, wai
     monkeypatch.setattr("nerlink_server.arrivals.MAX_ARRIVING_BYTES", 2 * MAX_REQUEST_BYTES)
     server = start(http_port=0)
     resident_bytes()  # what earlier tests freed would take the messages unnoticed
-    body = request("", HUGE_ID).SerializeToString()
+    body, opened, run = request("", HUGE_ID).SerializeToString(), [], LinkStream.run
+    monkeypatch.setattr(LinkStream, "run", lambda stream: opened.append(None) or run(stream))
 
     def pass_on(source: socket.socket, sink: socket.socket, most: int) -> None:
         with suppress(OSError):
@@ -114,23 +125,45 @@ def test_messages_that_stall_on_streams_share_a_budget(start, dial, connect, wai
 
     with socket.create_server(("127.0.0.1", 0)) as narrow, ExitStack() as cleanup:
         calls = []
-        for _ in range(8):
+        for count in range(1, 9):
             target, own = f"127.0.0.1:{narrow.getsockname()[1]}", [("grpc.use_local_subchannel_pool", 1)]
             channel = cleanup.enter_context(grpc.insecure_channel(target, own))
             calls.append(channel.stream_stream(f"/{SERVICE_NAME}/Link")(iter([body])))
             near, far = cleanup.enter_context(narrow.accept()[0]), dial(server.target)
             for ends in ((near, far, 14 * MIB), (far, near, MIB)):
                 threading.Thread(target=pass_on, args=ends, daemon=True).start()
+            wait_until(lambda count=count: len(opened) == count)
         wait_until(lambda: scrape(server)["requests_total OVERLOADED Link"])
         assert reason_of(calls[0]) == "OVERLOADED" and not calls[-1].done()
         assert next(connect(server).Link(iter([request("Oslo")]))).mentions
 
 
+def test_memory_that_grew_before_streams_opened_ends_none(start, connect, wait_until, monkeypatch):
+    memory, readings, source = [0], [], SimpleQueue()
+    monkeypatch.setattr("nerlink_server.arrivals.own_memory", lambda _: readings.append(None) or memory[0])
+    server = start(http_port=0)
+
+    def grow(size: int) -> None:
+        memory[0] += size
+        readings.clear()
+        wait_until(lambda: len(readings) > 1)
+
+    grow(MAX_ARRIVING_BYTES)
+    stub = connect(server)
+    streams = [stub.Link(iter(source.get, None)) for _ in range(10)]
+    wait_until(lambda: scrape(server)["open_streams"] == 10)
+    grow(MIB)
+    for _ in streams:
+        source.put(None)
+    assert set(map(reason_of, streams)) == {"OK"}
+
+
 def test_silent_connections_are_closed_but_not_one_that_is_being_served(start, tiny, dial, wait_until):
     server = start(http_port=0, idle_seconds=0.5)
     tiny.encoder_gate.shut()
-    served = dial(server.http_url, upload(DOCUMENT, len(DOCUMENT)))
-    wait_until(lambda: tiny.encoder_gate.arrived)
+    while not tiny.encoder_gate.arrived:  # on a busy machine, it can be closed before its request is read
+        served = dial(server.http_url, upload(DOCUMENT, len(DOCUMENT)))
+        wait_until(lambda served=served: tiny.encoder_gate.arrived or select.select([served], [], [], 0)[0])
     silent = [dial(server.http_url), dial(server.http_url, b"GET / HTTP/1.1\r\nHo"), dial(server.target)]
     assert [read_until_closed(each) for each in silent][:2] == [0, 0]
     tiny.encoder_gate.open()
@@ -170,15 +203,17 @@ def test_the_cap_keeps_within_the_limit_of_open_files(monkeypatch):
     assert raised == [(1_024, 1_024)] * 2
 
 
-def test_an_http_answer_that_lies_unread_is_dropped(start, dial, wait_until):
-    server, body = start(http_port=0, read_seconds=1.5), json.dumps({"id": HUGE_ID, "text": ""}).encode()
+def test_an_http_answer_that_lies_unread_is_dropped(patient_uploads, start, dial, wait_until):
+    server, body = start(http_port=0, read_seconds=0.5), json.dumps({"id": HUGE_ID, "text": ""}).encode()
     deaf = dial(server.http_url, upload(body, len(body)))
     assert b" 200 " in deaf.recv(100)
     wait_until(lambda: is_idle(server))
     assert read_until_closed(deaf) < len(HUGE_ID)
 
 
-def test_a_streams_unread_answers_count_and_give_way_when_others_wait(start, connect, wait_until):
+def test_a_streams_unread_answers_count_and_give_way_when_others_wait(
+    patient_uploads, start, connect, wait_until
+):
     server = start(http_port=0, max_working_bytes=10_000_000, max_pending_bytes=10**9, read_seconds=0.5)
     heavy = request("snow fell", "x" * MIB)
     deaf = connect(server, ("grpc.http2.bdp_probe", 0)).Link(iter([heavy] * 10))

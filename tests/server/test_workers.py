@@ -117,30 +117,38 @@ def test_a_worker_that_dies_or_hangs_is_replaced_and_its_callers_may_try_again(
     shared, gate, connect, wait_until, caplog
 ):
     stub, workers, source = connect(shared), shared.pipeline.workers, SimpleQueue()
-    first, second = workers.process_ids()
+
+    def lane_held_up(send):
+        gate.arrived.clear()
+        gate.shut()
+        sent = send()
+        wait_until(lambda: gate.arrived)
+        # A look-up lane may be busy too: through it, an idle or new worker takes the KB's version.
+        (lane,) = (each for each in shared.pipeline.batcher.busy_lanes() if each.kind != "lookup")
+        return lane, sent
+
+    def are_replaced(deaths: int) -> bool:
+        samples = scrape(shared)
+        return (samples["worker_deaths_total"], samples["workers"]) == (deaths, 2)
+
     stream = stub.Link(iter(source.get, None))
-    source.put(request(TEXTS[0]))
-    wait_until(lambda: gate.arrived)
-    (lane,) = shared.pipeline.batcher.busy_lanes()
-    lane.worker.process.kill()
+    killed, _ = lane_held_up(lambda: source.put(request(TEXTS[0])))
+    killed.worker.process.kill()
     error = next(stream).error
     assert (error.reason, error.code) == ("ENCODER_DOWN", grpc.StatusCode.UNAVAILABLE.value[0])
     gate.open()
     source.put(request(TEXTS[0]))
     assert next(stream).mentions and is_serving(shared.target)
     source.put(None)
-    wait_until(lambda: scrape(shared)["workers"] == 2)
+    wait_until(lambda: are_replaced(1))
 
-    gate.shut()
-    call = stub.LinkText.future(request(TEXTS[1]))
-    wait_until(lambda: len(gate.arrived) == 2)
-    workers.stall_seconds = 0.05
+    hung, call = lane_held_up(lambda: stub.LinkText.future(request(TEXTS[1])))
+    hung.last_heard -= workers.stall_seconds  # a shorter limit would also hit a lane that is only slow
     assert reason_of(call) == "ENCODER_DOWN"
-    workers.stall_seconds = 60
     gate.open()
     assert stub.LinkText(request(TEXTS[1])).mentions
-    wait_until(lambda: scrape(shared)["worker_deaths_total"] == 2 and is_idle(shared))
-    assert not psutil.pid_exists(first) and not psutil.pid_exists(second)
+    wait_until(lambda: are_replaced(2) and is_idle(shared))
+    assert [lane.worker.process.returncode for lane in (killed, hung)] == [-signal.SIGKILL] * 2
     assert "a worker hangs" in caplog.text
 
 
