@@ -81,7 +81,7 @@ simulated:
     dev: [companies-3, shop-7, directory-*-3, lookalike-*-3]
     without_meanings: [starter*, famous-0, famous-1, shop-2]
     labelled: [labelled-*, ncbi-2, companies-5]
-    weights: {ncbi-*: 4, esco-*: 2, shop-*: 1.3, directory-*: 1.5, lookalike-synonyms-*: 1, lookalike-*: 2}
+    weights: {ncbi-*: 2, esco-*: 2, shop-*: 1.3, directory-*: 1.5, lookalike-synonyms-*: 1, lookalike-*: 2}
     marked: {nil_weight: 0.8, small: 0.3, given: 0.2, hide_gold: 0.03, hide_given: 0.03, no_aliases: 0.04, lower_case: 0.08}
     linked: {spans: some, given: 0.3, hide_gold: 0.03, hide_given: 0.03, no_aliases: 0.04, lower_case: 0.08}
     strings: {nil_weight: 0.5, given: 0.9, hide_gold: 0, hide_given: 0.03, no_aliases: 0.04, excerpts: 0, misspelt: 0}
