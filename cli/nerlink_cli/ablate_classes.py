@@ -2,8 +2,9 @@
 
 import argparse
 import functools
-import itertools
 import json
+import logging
+import sys
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -11,39 +12,29 @@ from typing import TYPE_CHECKING, Any
 
 from nerlink.errors import InputError
 from nerlink.formats.documents import Document
-from nerlink.options import LinkOptions
 from nerlink.storage.folders import checksum, version_of
 from nerlink_cli.gold_flags import add_corpora_flags, corpora_from, redirects_from
 from nerlink_cli.train import show_training_log
 from nerlink_evaluation.gold import Redirects
 
 if TYPE_CHECKING:
-    from nerlink_evaluation.class_tables import CandidateLists
+    from nerlink.kb.labels import LabelCounts
     from nerlink_training.ablation.rows import Row
     from nerlink_training.ablation.study import Study
 
-Corpora = dict[str, list[Document]]
+log = logging.getLogger("nerlink.train")
 
 
 def add_commands(commands: Any) -> None:
-    summary = "make the tables of what each NER4EL technique adds"
+    summary = "train a linker with and without NER4EL's classes, and table what each technique adds"
     parser = commands.add_parser(
         "ablate-classes",
         help=summary,
         description=f"{summary}. --gold takes the dev set, the main test set, and then any others.",
     )
     flag = parser.add_argument
-    flag("config", type=Path, metavar="CONFIG", help="the recipe whose encoder all rows share")
-    flag(
-        "--run",
-        type=Path,
-        required=True,
-        metavar="DIR",
-        dest="folder",
-        help="its training run; made if missing",
-    )
-    flag("--separate", type=Path, metavar="CHECKPOINT", help="a model with a separate classifier, to compare")
-    flag("--out", type=Path, required=True, metavar="DIR", help="for tables.md; finished rows in it are kept")
+    flag("config", type=Path, metavar="CONFIG", help="a recipe such as recipes/paper-minilm.yaml")
+    flag("--out", type=Path, required=True, metavar="DIR", help="for runs and tables.md; a rerun resumes")
     add_corpora_flags(parser)
     parser.set_defaults(run=run)
 
@@ -52,92 +43,87 @@ def run(arguments: argparse.Namespace) -> None:
     from nerlink_evaluation.class_tables import ClassTables
     from nerlink_evaluation.predictions import read_predictions
     from nerlink_evaluation.scores import score
-    from nerlink_training.ablation.rows import ROWS
+    from nerlink_training.ablation.linkers import train_linkers
+    from nerlink_training.ablation.rows import BY_FREQUENCY, ROWS, WITH_CLASSES
     from nerlink_training.ablation.study import Study
-    from nerlink_training.checkpoint import Checkpoint
     from nerlink_training.config import read_config
 
-    corpora, redirects, out = corpora_from(arguments), redirects_from(arguments), arguments.out
+    redirects = redirects_from(arguments)
+    corpora = {
+        name: [_redirected(document, redirects) for document in documents]
+        for name, documents in corpora_from(arguments).items()
+    }
     if len(corpora) < 2:
         raise InputError("--gold needs at least a dev set and a test set")
-    show_training_log()
-    separate = Checkpoint.load(arguments.separate) if arguments.separate else None
-    if separate:
-        separate.network.use_fastest_device()
-    study = Study(
-        read_config(arguments.config),
-        arguments.folder,
-        {name: [_redirected(document, redirects) for document in corpora[name]] for name in corpora},
-        separate.model() if separate else None,
-    )
-    rows = [row for row in ROWS if separate or not row.separate_classifier]
-    out.mkdir(parents=True, exist_ok=True)
-    labels = version_of([*corpora, *map(checksum, [*arguments.gold, *arguments.redirects])])
-    _check_same(out / "run.json", study.version, "training run or ranker stage")
-    _check_same(out / "gold.json", labels, "set of gold files or redirects")
-    if separate:
-        _check_same(out / "separate.json", separate.fingerprint(), "separate classifier")
     dev, test, *others = corpora
-    lists = _kept(out / "candidates.json", functools.partial(_candidate_lists, study))
-    classifiers = {
-        kind: _kept(
-            out / f"classes-{kind}.json", functools.partial(study.class_counts, test, kind != "joint")
-        )
-        for kind in (("joint", "separate") if separate else ("joint",))
-    }
-    _store_missing(study, rows, corpora, out)
-    scores = {
-        row.label: {
-            name: score(
-                gold, read_predictions(_file(out, row, name), gold).predictions, redirects, study.class_of
-            )
-            for name, gold in corpora.items()
-        }
-        for row in rows
-    }
-    tables = ClassTables(scores, lists, classifiers, dev, test, others).markdown()
-    (out / "tables.md").write_text(tables, encoding="utf-8")
+    show_training_log()
+    runs = train_linkers(read_config(arguments.config), arguments.out)
+    study = Study(runs)
+    # Answers are kept under all that they depend on, so those of other weights or labels are never reused.
+    origin = [study.version, test, *map(checksum, [*arguments.gold, *arguments.redirects])]
+    kept = arguments.out / f"answers-{version_of(origin)}"
+
+    scores: dict[str, dict[str, Any]] = {label: {} for label in (BY_FREQUENCY, *(row.label for row in ROWS))}
+    for name, gold in corpora.items():
+        if not (kept / name).exists():
+            _store_answers(study, gold, kept / name, as_served=name == test)
+        for label, own in scores.items():
+            answers = read_predictions(kept / name / f"{label}.jsonl", gold)
+            own[name] = score(gold, answers.predictions, redirects)
+    servable = [row for row in ROWS if not row.knows_gold_class]
+    best = max(servable, key=lambda row: scores[row.label][dev].micro.accuracy)
+    labels = runs[WITH_CLASSES].labels(with_held_out=True)
+    serve = functools.partial(_served_accuracy, study, best, labels, corpora[test], redirects, arguments.out)
+    classifier = _kept(kept / "classifier.json", functools.partial(study.class_accuracy, corpora[test]))
+    served = best.label, _kept(kept / "served.json", serve)
+    tables = ClassTables(scores, dev, test, others, classifier, served).markdown()
+    (arguments.out / "tables.md").write_text(tables, encoding="utf-8")
     print(tables)
 
 
-def _store_missing(study: "Study", rows: list["Row"], corpora: Corpora, out: Path) -> None:
+def _store_answers(study: "Study", gold: list[Document], folder: Path, *, as_served: bool) -> None:
     from nerlink_evaluation.predictions import Answers, predictions_of, write_predictions
 
-    missing = [row for row in rows if not all(_file(out, row, name).exists() for name in corpora)]
-    for _, alike in itertools.groupby(missing, lambda row: replace(row, label="", decoding=LinkOptions())):
-        group = list(alike)
-        for row, answers in zip(group, study.answers(group), strict=True):
-            for name, documents in corpora.items():
-                found = {d.id: predictions_of(m) for d, m in zip(documents, answers[name], strict=True)}
-                write_predictions(out / "partial.jsonl", Answers(found))
-                _file(out, row, name).parent.mkdir(exist_ok=True)
-                (out / "partial.jsonl").replace(_file(out, row, name))
+    log.info("linking %s", folder.name)
+    partial = folder.with_suffix(".partial")
+    for label, answers in study.answers(gold, as_served=as_served).items():
+        found = {id_: predictions_of(mentions) for id_, mentions in answers.items()}
+        write_predictions(partial / f"{label}.jsonl", Answers(found))
+    partial.rename(folder)
 
 
-def _candidate_lists(study: "Study") -> "CandidateLists":
-    return {
-        f"k = {limit}{', CG' * filtered}": study.candidate_lists(limit, filtered)
-        for limit in (32, 5)
-        for filtered in (False, True)
-    }
+def _served_accuracy(
+    study: "Study", row: "Row", labels: "LabelCounts", gold: list[Document], redirects: Redirects, out: Path
+) -> float:
+    """The KB holds only these links' candidates, since a transformer takes hours over a whole one."""
+    from nerlink.kb.build.whole import build_kb
+    from nerlink.model.folder import load_model
+    from nerlink.options import LinkOptions
+    from nerlink_client import Client
+    from nerlink_evaluation.scores import score
+    from nerlink_evaluation.server_process import running_server
+    from nerlink_evaluation.systems.grpc_server import server_system
+    from nerlink_evaluation.systems.running import run_system
+    from nerlink_export.export import export_model
+
+    log.info("exporting and serving %s", row.label)
+    checkpoint, model, kb = (out / "best" / name for name in ("checkpoint", "model", "kb"))
+    study.save(row, checkpoint)
+    export_model(checkpoint, model, int8=False)
+    build_kb(study.candidates(gold), kb, load_model(model), labels, replace=True)
+    links = [replace(each, mentions=tuple(m for m in each.mentions if m.entity)) for each in gold]
+    command = [sys.executable, "-m", "nerlink_cli", "serve", f"--model={model}", f"--kb={kb}", "--workers=1"]
+    with running_server(command, watch_memory=False) as server, Client(server.target) as client:
+        answers = run_system(server_system(client, LinkOptions(min_confidence=0)), links, given_mentions=True)
+    return score(gold, answers.predictions, redirects).micro.accuracy
 
 
-def _kept(path: Path, compute: Callable[[], Any]) -> Any:
+def _kept(path: Path, compute: Callable[[], float]) -> float:
     if not path.exists():
         partial = path.with_suffix(".partial")
         partial.write_text(json.dumps(compute()), encoding="utf-8")
         partial.replace(path)
-    return json.loads(path.read_bytes())
-
-
-def _check_same(path: Path, version: str, what: str) -> None:
-    """Kept rows must never share a table with rows from other inputs."""
-    if _kept(path, lambda: version) != version:
-        raise InputError(f"{path.parent} holds rows from another {what}; choose a new folder for --out")
-
-
-def _file(out: Path, row: "Row", corpus: str) -> Path:
-    return out / corpus / f"{row.label}.jsonl"
+    return float(json.loads(path.read_bytes()))
 
 
 def _redirected(document: Document, redirects: Redirects) -> Document:

@@ -31,9 +31,15 @@ def interval(scores: Scores, measure: Measure = "f1") -> Estimate:
 
 def mean_interval(corpora: Sequence[Scores], measure: Measure = "f1") -> Estimate:
     """Of the plain mean over corpora, each resampled on its own."""
-    samples = [_resampled(list(s.by_document.values()), measure, n) for n, s in enumerate(corpora)]
-    low, high = np.percentile(np.mean(samples, axis=0), [2.5, 97.5])
-    return Estimate(float(np.mean([getattr(s.micro, measure) for s in corpora])), float(low), float(high))
+    low, high = np.percentile(_resampled_mean(corpora, measure), [2.5, 97.5])
+    return Estimate(_mean(corpora, measure), float(low), float(high))
+
+
+def mean_difference(first: Sequence[Scores], second: Sequence[Scores], measure: Measure = "f1") -> Estimate:
+    """Of two systems' means over the same corpora, with both scored on the same resampled documents."""
+    differences = np.subtract(_resampled_mean(first, measure), _resampled_mean(second, measure))
+    low, high = np.percentile(differences, [2.5, 97.5])
+    return Estimate(_mean(first, measure) - _mean(second, measure), float(low), float(high))
 
 
 def compare(first: Scores, second: Scores, measure: Measure = "f1") -> Difference:
@@ -52,6 +58,15 @@ def compare(first: Scores, second: Scores, measure: Measure = "f1") -> Differenc
         float(high),
         min(1.0, 2 * (against + 1) / (RESAMPLES + 1)),
     )
+
+
+def _mean(corpora: Sequence[Scores], measure: Measure) -> float:
+    return float(np.mean([getattr(scores.micro, measure) for scores in corpora]))
+
+
+def _resampled_mean(corpora: Sequence[Scores], measure: Measure) -> list[float]:
+    samples = [_resampled(list(s.by_document.values()), measure, n) for n, s in enumerate(corpora)]
+    return list(np.mean(samples, axis=0))
 
 
 def _resampled(documents: list[Counts], measure: Measure, seed: int = 0) -> list[float]:

@@ -4,17 +4,20 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from tests.training.tiny import ENTITIES, MARKED, SHAPE, write_lines
+from tests.training.tiny import ENTITIES, MARKED, SHAPE, STAGE, same_weights, write_lines
 
 from nerlink.errors import InputError
 from nerlink.pipeline.describe import describe
 from nerlink.pipeline.group import groups_of
+from nerlink.pipeline.propose import propose
+from nerlink.pipeline.read import read
 from nerlink.pipeline.retrieve import retrieve
 from nerlink.pipeline.setting import Setting
 from nerlink.pipeline.stages import answer_groups, rank
-from nerlink_training.ablation.frozen import FourClasses, GivenMentions
+from nerlink.pipeline.texts import Texts
 from nerlink_training.checkpoint import Checkpoint
 from nerlink_training.dev import read_examples
+from nerlink_training.initial import initial_checkpoint
 from nerlink_training.knowledge import embedded
 from nerlink_training.negatives import Negatives
 from nerlink_training.train import open_run
@@ -36,8 +39,9 @@ def untrained(world, tmp_path):
 
 def first_dev_text(run, model, kb):
     setting = Setting(model, kb, replace(model.settings.defaults, min_confidence=0))
-    given = GivenMentions.of(setting, read_examples(model, run.dev)[0])
-    return setting, given.texts, given.mentions
+    reading = read_examples(model, run.dev)[0]
+    texts = Texts([reading.text], [reading.example.spans])
+    return setting, texts, read(model, texts, propose(setting, texts))
 
 
 @pytest.mark.parametrize("shape", [SHAPE, MARKED], ids=["window", "marked"])
@@ -94,17 +98,15 @@ def test_ranker_features_let_the_ranker_see_classes(untrained, on):
     assert np.array_equal(features(0), features(1)) != on
 
 
-def test_four_classes_merge_all_but_three(untrained):
-    run, model, kb = untrained()
-    four = FourClasses(kb.class_names)
-    numbers = dict(zip(IDS, four.of_entities(kb.classes).numbers.tolist(), strict=True))
-    assert numbers["Heron (bird)"] == numbers["Heron (ship)"]
-    assert len(set(numbers.values())) == 4
-
-    *_, mentions = first_dev_text(run, model, kb)
-    before, after = mentions.class_probabilities, four.of_mentions(mentions).class_probabilities
-    assert after[:, :3] == pytest.approx(before[:, :3])
-    assert after[:, numbers["Heron (ship)"]] == pytest.approx(before[:, 3:].sum(axis=1))
+@pytest.mark.parametrize(
+    ("learns", "changed", "kept"),
+    [("links", "mention_encoder", "ner_classifier"), ("classes", "ner_classifier", "mention_encoder")],
+)
+def test_a_stage_teaches_the_linker_or_the_classifier_alone(world, tmp_path, learns, changed, kept):
+    recipe = {"model": MARKED, "stages": [STAGE | {"learns": learns, "max_steps": 2}]}
+    start, trained = initial_checkpoint(world.config(**recipe)), world.train(tmp_path, **recipe)
+    assert same_weights(start, trained, f"graphs.{kept}")
+    assert not same_weights(start, trained, f"graphs.{changed}")
 
 
 def test_a_class_that_the_recipe_lacks_is_refused_with_its_line(world, tmp_path):

@@ -40,12 +40,12 @@ class EncoderTraining:
     sources: Mapping[str, Sequence[Example]]
     measure: Callable[[KnowledgeBase], dict[str, float]]
     """Dev scores, whose mean chooses the epoch."""
-    progress_file: Path | None = None
-    cache: SpanCache | None = None
+    progress_file: Path
+    cache: SpanCache | None
     """Used if the stage freezes the encoder."""
 
-    def run(self, kb: KnowledgeBase | None = None) -> None:
-        """Leaves the best epoch's weights in the checkpoint. `kb`, if given, has the first negatives."""
+    def run(self) -> None:
+        """Leaves the best epoch's weights in the checkpoint."""
         network, stage = self.checkpoint.network, self.stage
         epochs = [self._batches(epoch) for epoch in range(stage.epochs)]
         plan = [(epoch, batch) for epoch, batches in enumerate(epochs) for batch in batches][
@@ -54,7 +54,7 @@ class EncoderTraining:
         optimizer = self._optimizer()
         best: dict[str, Tensor] = {}
         done, best_score, best_epoch = 0, -math.inf, 0
-        if self.progress_file and self.progress_file.exists():
+        if self.progress_file.exists():
             tensors, facts = load_progress(self.progress_file)
             network.load_weights(tensors.pop("weights"))
             best, (done, best_score, best_epoch) = tensors.pop("best", {}), facts["place"]
@@ -63,6 +63,7 @@ class EncoderTraining:
             log.info("%s: going on from step %d", stage.name, done)
 
         losses: Losses | None = None
+        kb: KnowledgeBase | None = None
         recent = defaultdict(list)
         for step in tqdm(range(done, len(plan)), stage.name, len(plan), initial=done, disable=None):
             epoch, batch = plan[step]
@@ -88,7 +89,7 @@ class EncoderTraining:
                 if epoch - best_epoch >= stage.patience:
                     log.info("%s: stopping early; epoch %d was best", stage.name, best_epoch + 1)
                     break
-            if self.progress_file and step + 1 < len(plan):
+            if step + 1 < len(plan):
                 groups: Groups = {
                     str(number): values for number, values in optimizer.state_dict()["state"].items()
                 }

@@ -1,7 +1,6 @@
 """The KB that training links against. Its vectors follow the weights."""
 
 import shutil
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -52,13 +51,8 @@ def stored_tables(kb: StoredVersion) -> tuple[EntityTables, Array]:
     return replace(tables, tokens=tables.tokens[np.arange(len(tables.records))]), kb.files.read(KNOWN_CLASSES)
 
 
-def with_counts(
-    tables: EntityTables,
-    labelled: Iterable[Document],
-    unseen: Iterable[Document],
-    other_labels: LabelCounts | None = None,
-) -> EntityTables:
-    """Count the `labelled` documents, and take the links of the `unseen` ones out of the KB's own counts."""
+def with_counts(tables: EntityTables, labels: LabelCounts, unseen: Iterable[Document]) -> EntityTables:
+    """With these labels, and with the links of the `unseen` documents taken out of the KB's own counts."""
     counted, removed = (
         tables.counted.aliases,
         labelled_priors(count_labels(unseen), tables.records).aliases,
@@ -71,7 +65,7 @@ def with_counts(
     return replace(
         tables,
         counted=Priors(remaining, remaining.totals(len(tables.records))),
-        labelled=labelled_priors(count_labels(labelled) + Counter(other_labels), tables.records),
+        labelled=labelled_priors(labels, tables.records),
     )
 
 

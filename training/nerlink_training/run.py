@@ -13,7 +13,7 @@ from nerlink.errors import InputError
 from nerlink.formats.table_files import TableFile
 from nerlink.kb.build.classing import UNKNOWN, KnownClasses, complete_classes
 from nerlink.kb.folder import StoredVersion
-from nerlink.kb.labels import count_labels
+from nerlink.kb.labels import LabelCounts, count_labels
 from nerlink.kb.store import EntityTables, KnowledgeBase
 from nerlink_training.checkpoint import Checkpoint
 from nerlink_training.config import Config, RankerStage, Stage
@@ -110,15 +110,21 @@ class Run:
         source = self.config.sources[name]
         return self.labeller.examples(self.splits[name].held_out, source)
 
+    def labels(self, with_held_out: bool) -> LabelCounts:
+        """As `kb build --labelled` would count them."""
+        documents = (
+            document
+            for name, split in self.splits.items()
+            if self.config.sources[name].counts == "labelled"
+            for document in split.seen + (split.held_out if with_held_out else [])
+        )
+        return count_labels(documents) + self._kb_labels
+
     def tables(self, with_held_out: bool) -> EntityTables:
         """With the alias counts that may be known while the held-out documents are unseen, or all."""
-        labelled, unseen = [], []
-        for name, split in self.splits.items():
-            if self.config.sources[name].counts == "labelled":
-                labelled += split.seen + (split.held_out if with_held_out else [])
-            elif self.config.sources[name].counts == "in_kb" and not with_held_out:
-                unseen += split.held_out
-        return with_counts(self._tables, labelled, unseen, self._kb_labels)
+        in_kb = [split for name, split in self.splits.items() if self.config.sources[name].counts == "in_kb"]
+        unseen = [] if with_held_out else [document for split in in_kb for document in split.held_out]
+        return with_counts(self._tables, self.labels(with_held_out), unseen)
 
     def train_encoder(self, stage: Stage, with_held_out: bool, progress_file: Path) -> None:
         sources = {name: self.examples(name, with_held_out) for name in stage.mix}

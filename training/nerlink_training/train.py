@@ -37,20 +37,16 @@ def train(config: Config, out: Path, kb: StoredVersion | None = None) -> Checkpo
 
     `kb` is the recipe's entities as the `init` model has built them, which saves indexing them again.
     """
-    run = open_run(config, out, kb)
-    for phase in _phases(run, out / WORK):
-        _complete(phase, run.checkpoint)
+    run = finished_run(config, out, kb)
     run.choose_thresholds()
     run.checkpoint.save(out)
     log.info("wrote the checkpoint %s", out)
     return run.checkpoint
 
 
-def train_until_ranker(config: Config, out: Path) -> Run:
-    """The run at its last point where the held-out documents are still unseen."""
-    run = open_run(config, out)
-    phases = list(_phases(run, out / WORK))
-    for phase in phases[: len(phases) - len(config.final_stages) - bool(config.ranker)]:
+def finished_run(config: Config, out: Path, kb: StoredVersion | None = None) -> Run:
+    run = open_run(config, out, kb)
+    for phase in _phases(run, out / WORK):
         _complete(phase, run.checkpoint)
     return run
 

@@ -67,7 +67,7 @@ static void note_closest(
         i64 kept = 0;
         for (i64 at = 0; at < count; at++) {
             float fit = 0;
-            if (count > KEPT_OF_SHARED_KEY) {
+            if (count > KEPT_OF_SHARED_KEY && search->setting->cuts_by_vectors) {
                 if (at + FETCHED_AHEAD < count)
                     prefetch_entity(search, table->rows[places[at + FETCHED_AHEAD]]);
                 fit = fit_of(search, table->rows[places[at]]);

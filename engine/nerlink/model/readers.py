@@ -45,6 +45,9 @@ class Reader(ABC):
         """Class probabilities from a separate classifier."""
         return softmax(self._read_each("ner_classifier", self._marked(spans)))
 
+    def embed_marked(self, spans: Sequence[TokenSpans]) -> Array:
+        return self._read_each("mention_encoder", self._marked(spans))
+
     def _marked(self, spans: Sequence[TokenSpans]) -> list[Window]:
         return [
             marked_window(each.text.tokens, first, stop, self.settings)
@@ -91,7 +94,7 @@ class MarkedReader(Reader):
     window_network, reads_spans_from_windows, embeds_cheaply = "mention_detector", False, False
 
     def read_spans(self, spans: Sequence[TokenSpans], name_tokens: Array) -> tuple[Array, Array]:
-        return self._read_each("mention_encoder", self._marked(spans)), self.classify_marked(spans)
+        return self.embed_marked(spans), self.classify_marked(spans)
 
     def embed_entities(self, entities: Sequence[Entity], tokens: Array, classes: Array) -> Array:
         return self._read_each(

@@ -1,1 +1,1 @@
-"""Measures what each of NER4EL's techniques adds to the default architecture."""
+"""Tests NER4EL's claim that classes make a linker better that has learned from little data."""

@@ -14,6 +14,7 @@ from nerlink.entities import read_entities
 from nerlink.formats.documents import Document
 from nerlink.kb.build.whole import build_kb
 from nerlink.kb.folder import open_kb
+from nerlink.kb.labels import count_labels
 from nerlink.kb.store import KnowledgeBase
 from nerlink.model.folder import load_model
 from nerlink.model.model import Model
@@ -86,7 +87,7 @@ def _cases(
     for first, stop in itertools.pairwise(np.linspace(0, len(documents), folds + 1).astype(int)):
         own = documents[first:stop]
         unseen = {document.text for document in own}
-        others = [document for document in labelled if document.text not in unseen]
+        others = count_labels(document for document in labelled if document.text not in unseen)
         seen = replace(kb, tables=with_counts(tables, others, own if corpus.counts == "in_kb" else []))
         examples = varied_examples(
             _examples(own, corpus, kb), _model(model_folder), corpus, corpus, generator
