@@ -59,6 +59,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The collector would go through all that is imported many times, and once more at the end.
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         atexit.register(gc.freeze)
+        # OpenBLAS would start threads that spin, and pydantic would read every package's metadata.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     argv = sys.argv[1:] if argv is None else argv
     # `link` must start at once, and the other commands' imports take a tenth of a second.
     parser = build_parser(["link"] if "link" in argv[:1] else _MODULES)

@@ -3,11 +3,14 @@
 import json
 import tempfile
 import zipfile
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from nerlink.arrays import Array
 from nerlink.entities import read_entities, with_urls
 from nerlink.kb.famous import famous_arrays
 from nerlink.kb.folder import StoredVersion
@@ -15,6 +18,7 @@ from nerlink.kb.index.vectors import ENTITY_INDEX, Vectors
 from nerlink.kb.store import KnowledgeBase
 from nerlink.kb.versions.history import read_history
 from nerlink.kb.versions.manifest import stated_version
+from nerlink.model.encoded import ServingNetworks
 from nerlink.model.folder import load_model
 from nerlink.model.model import Model
 from nerlink.starter import STARTER_ARCHIVE, STARTER_ENTITIES, current_archive
@@ -23,6 +27,7 @@ from nerlink.storage.folders import MANIFEST, checksum
 
 WIKIPEDIA_URL = "https://en.wikipedia.org/wiki/"
 _EMBEDDED_AT_ONCE = 128
+_EMBEDDED_FILES = ("tables.tokens.npy", "classes.numbers.npy")
 
 
 def starter_kb(model: Model) -> KnowledgeBase:
@@ -49,17 +54,26 @@ def pack_starter(model: Model, out: Path) -> None:
 def _unpacked(folder: Path, model: Model) -> KnowledgeBase | None:
     if not (archive := current_archive()):
         return None
-    with archive:
+    with archive, ThreadPoolExecutor(1) as meanwhile:
         manifest = json.loads(archive.read(MANIFEST))
         if (manifest["model"], *manifest["classes"]) != (model.vectors_version, *model.settings.classes):
             return None
-        archive.extractall(folder)
+        tokens, classes = (np.load(archive.open(name)).astype(np.int64) for name in _EMBEDDED_FILES)
+        unpacking = meanwhile.submit(archive.extractall, folder)
+        if isinstance(model.networks, ServingNetworks):
+            # It would take half of the first text's time. If it fails, it fails again there.
+            meanwhile.submit(model.networks.open, "span_encoder")
+        vectors = Vectors.of(_embedded(model, tokens, classes))
+        unpacking.result()
     files = ArrayFiles(folder)
-    tokens, classes = (files.read(name).astype(np.int64) for name in ("tables.tokens", "classes.numbers"))
-    batches = (slice(start, start + _EMBEDDED_AT_ONCE) for start in range(0, len(tokens), _EMBEDDED_AT_ONCE))
-    vectors = (model.run("entity_encoder", tokens=tokens[rows], classes=classes[rows])[0] for rows in batches)
-    files.append(ENTITY_INDEX.vectors, Vectors.of(vectors))
+    files.append(ENTITY_INDEX.vectors, vectors)
     return StoredVersion(folder, files, stated_version(manifest), manifest).open(model)
+
+
+def _embedded(model: Model, tokens: Array, classes: Array) -> Iterator[Array]:
+    for start in range(0, len(tokens), _EMBEDDED_AT_ONCE):
+        rows = slice(start, start + _EMBEDDED_AT_ONCE)
+        yield model.run("entity_encoder", tokens=tokens[rows], classes=classes[rows])[0]
 
 
 def _built(folder: Path, model: Model) -> KnowledgeBase:

@@ -64,6 +64,9 @@ class ServingNetworks(Networks, Protocol):
     def packed(self, network: str) -> PackedEncoder | None:
         """What runs in place of that graph, if anything."""
 
+    def open(self, network: str) -> None:
+        """Now, and not at its first run. Other threads go on meanwhile."""
+
     def holding(self, network: str) -> HoldingEncoder | None:
         """For a window encoder on a GPU."""
 

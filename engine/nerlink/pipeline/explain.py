@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from rapidfuzz import fuzz, process, utils
 
 from nerlink.arrays import Array
 from nerlink.model.model import Model
@@ -40,6 +39,8 @@ def score_parts(model: Model, scored: Scored) -> Array:
 
 
 def explanation(setting: Setting, surface: str, row: int, evidence: Array, parts: Array) -> Explanation:
+    from rapidfuzz import fuzz, process, utils  # here, since `nerlink link` must start at once
+
     entity = setting.kb.tables.records[row]
     names = [entity.name, *(entity.aliases if setting.uses_aliases else ())]
     closest = process.extractOne(surface, names, scorer=fuzz.ratio, processor=utils.default_process)

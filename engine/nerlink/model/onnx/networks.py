@@ -3,6 +3,7 @@
 import functools
 import logging
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -54,7 +55,7 @@ class OnnxNetworks:
         self._asked_threads = threads
         self._as_on_gpu = as_on_gpu
         self._sessions: dict[str, _Session] = {}
-        self._opening = threading.Lock()
+        self._opening: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
         self.precisions: dict[str, str] = {}
         """Of each transformer that has been opened as for a GPU."""
         self.device = "cpu" if device == "cpu" else "cuda"
@@ -87,8 +88,11 @@ class OnnxNetworks:
     def packed(self, network: str) -> PackedEncoder | None:
         if network not in self._int8 or (network == "mention_encoder" and self.device == "cuda"):
             return None
-        with self._opening:
+        with self._opening[network]:
             return self._int8[network]()
+
+    def open(self, network: str) -> None:
+        self._session(network)
 
     def holding(self, network: str) -> HoldingEncoder | None:
         session = self._session(network)
@@ -105,7 +109,7 @@ class OnnxNetworks:
         return SMALL_ENCODER if self._is_small and network == "mention_encoder" else network
 
     def _session(self, network: str) -> _Session:
-        with self._opening:
+        with self._opening[network]:
             if network not in self._sessions:
                 self._sessions[network] = self._open(network)
             return self._sessions[network]
