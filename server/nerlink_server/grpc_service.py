@@ -13,6 +13,7 @@ from nerlink_client.v1 import linker_pb2 as pb
 from nerlink_server.failures import UNAUTHENTICATED, Failure
 from nerlink_server.grpc_exchange import GrpcBatchExchange, GrpcEntities, GrpcExchange, GrpcSearch
 from nerlink_server.grpc_messages import info_message
+from nerlink_server.grpc_peers import cut_connection
 from nerlink_server.grpc_uploads import GrpcUploads
 from nerlink_server.info import info_of
 from nerlink_server.link_stream import LinkStream
@@ -101,7 +102,7 @@ class LinkerService:
         outcome = await self._read_and_answer(route, call, context)
         if isinstance(outcome, Failure):
             await abort(context, outcome)
-        return outcome.body
+        return self._to_be_read(outcome.body, context)
 
     async def _read_and_answer(
         self, route: Route, call: _SingleCall, context: grpc.aio.ServicerContext
@@ -114,7 +115,16 @@ class LinkerService:
     async def _get_info(self, _requests: object, context: grpc.aio.ServicerContext) -> bytes:
         if isinstance(body := await self._uploads.read(context), Failure):
             await abort(context, body)
-        return info_message(info_of(self._linker, self._settings)).SerializeToString()
+        info = info_message(info_of(self._linker, self._settings))
+        return self._to_be_read(info.SerializeToString(), context)
+
+    def _to_be_read(self, answer: bytes, context: grpc.aio.ServicerContext) -> bytes:
+        """Gives the caller its time to read. gRPC sends the answer in the handler's task."""
+        call, seconds = asyncio.current_task(), self._settings.read_seconds
+        assert call is not None
+        alarm = call.get_loop().call_later(seconds, lambda: call.done() or cut_connection(context.peer()))
+        call.add_done_callback(lambda _: alarm.cancel())
+        return answer
 
     def _origin(self, route: Route, context: grpc.aio.ServicerContext) -> Origin:
         metadata = context.invocation_metadata() if self._settings.otel_endpoint else ()

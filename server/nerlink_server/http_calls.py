@@ -1,6 +1,6 @@
 """Takes an HTTP call through the pipeline, and its outcome back."""
 
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from http import HTTPStatus
 from typing import cast, get_args
 
@@ -31,6 +31,7 @@ _HEADERS_OF_REASON = {
     Reason.OVERLOADED: {"Retry-After": "1"},
     Reason.UNAUTHENTICATED: {"WWW-Authenticate": "Bearer"},
 }
+_PIECE_BYTES = 64 * 2**10
 
 
 class HttpCalls:
@@ -88,7 +89,9 @@ class HttpCalls:
             "Nerlink-Model-Version": self._linker.model.version,
             "Nerlink-KB-Version": outcome.kb_version,
         }
-        return web.Response(body=outcome.body, headers=headers)
+        if (size := len(outcome.body)) <= _PIECE_BYTES:
+            return web.Response(body=outcome.body, headers=headers)
+        return web.Response(body=_pieces(outcome.body), headers=headers | {"Content-Length": str(size)})
 
     def refuse_unread(self, request: web.Request, failure: Failure) -> web.Response:
         """For a call that the pipeline never saw, and so has not counted."""
@@ -99,6 +102,12 @@ class HttpCalls:
     def _serve(self, request: web.Request) -> None:
         if connection := self._connections.of(request.transport):
             connection.enter(State.SERVED)
+
+
+async def _pieces(body: bytes) -> AsyncIterator[bytes]:
+    """asyncio's TLS takes a first write of any size at once, so an unread answer would seem to be sent."""
+    for start in range(0, len(body), _PIECE_BYTES):
+        yield body[start : start + _PIECE_BYTES]
 
 
 def _route_of(request: web.Request) -> str:

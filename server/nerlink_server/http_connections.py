@@ -12,6 +12,8 @@ from enum import Enum, auto
 from nerlink_server.logs import logger
 
 _PAUSE_SECONDS = 0.1
+_UNSENT_BYTES = 16 * 2**10
+"""What a connection may buffer once its call has ended, and so outside the memory budget."""
 
 
 class State(Enum):
@@ -68,7 +70,8 @@ class Connections:
 
         async def attach(accepted: socket.socket) -> None:
             with suppress(OSError):  # a failed handshake
-                await loop.connect_accepted_socket(make_protocol, accepted, ssl=tls())
+                transport, _ = await loop.connect_accepted_socket(make_protocol, accepted, ssl=tls())
+                transport.set_write_buffer_limits(_UNSENT_BYTES)
 
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._close_idle())

@@ -2,7 +2,8 @@
 
 import asyncio
 from contextlib import suppress
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import grpc
 
@@ -11,6 +12,7 @@ from nerlink_client.protocol import MAX_REQUEST_BYTES, Reason
 from nerlink_server.admission import Admission, is_large
 from nerlink_server.failures import Failure
 from nerlink_server.grpc_exchange import GrpcExchange
+from nerlink_server.grpc_peers import cut_connection
 from nerlink_server.memory_budget import Hold
 from nerlink_server.pipeline import Outcome, Pipeline
 from nerlink_server.records import Origin
@@ -21,6 +23,12 @@ MAX_PARKED_BYTES = 8 * MAX_REQUEST_BYTES
 _TOO_MANY_WAITING = Failure(Reason.OVERLOADED, "too many large requests wait already; try again later")
 _TOO_MUCH_ARRIVING = Failure(Reason.OVERLOADED, "too many large requests are arriving; try again later")
 _NOT_READING = Failure(Reason.OVERLOADED, "the stream's answers lay unread while others needed their memory")
+
+
+class _Ready(NamedTuple):
+    task: asyncio.Task[Outcome]
+    answer: bytes
+    request_size: int
 
 
 class LinkStream:
@@ -45,8 +53,8 @@ class LinkStream:
         self._write_seconds = write_seconds
         capacity = pipeline.capacity
         self._room = Admission(capacity.max_stream_requests, max(1, capacity.max_pending_bytes // 4))
-        self._unanswered: dict[asyncio.Task[Outcome], tuple[GrpcExchange, Hold]] = {}
-        self._ready: asyncio.Queue[asyncio.Task[Outcome] | None] = asyncio.Queue()
+        self._unanswered: dict[asyncio.Task[Outcome], Hold] = {}
+        self._ready: asyncio.Queue[_Ready | None] = asyncio.Queue()
         self._ending: Failure | None = None
         self._alarm: asyncio.TimerHandle | None = None
         self._reader = asyncio.create_task(self._read())
@@ -60,9 +68,9 @@ class LinkStream:
         """Answer all that is read. Gives the cause, if the stream ends before the client has ended it."""
         try:
             while self._unanswered or not self._reader.done():
-                if (task := await self._ready.get()) and task in self._unanswered:
-                    await self._write(*self._unanswered.pop(task), task.result())
-                del task  # or an idle stream would keep its last answer
+                if ready := await self._ready.get():
+                    await self._write(ready)
+                del ready  # or an idle stream would keep its last answer
         finally:
             self._drop_work()
         if self._ending is None:
@@ -103,34 +111,42 @@ class LinkStream:
             task = await self._pipeline.start_in_turn(exchange, self._origin, self, hold)
         finally:
             self._pipeline.parked_bytes -= len(body)
-        self._unanswered[task] = exchange, hold
-        task.add_done_callback(self._ready.put_nowait)
+        self._unanswered[task] = hold
+        task.add_done_callback(partial(self._on_outcome, exchange))
 
-    async def _write(self, exchange: GrpcExchange, hold: Hold, outcome: Outcome) -> None:
-        body = exchange.answer([outcome]) if isinstance(outcome, Failure) else outcome.body
-        self._watch_write()
+    def _on_outcome(self, exchange: GrpcExchange, task: asyncio.Task[Outcome]) -> None:
+        """Only the answer is kept, and all of it counts: an error has the request's id too."""
+        if not task.cancelled() and (hold := self._unanswered.get(task)):
+            outcome = task.result()
+            answer = exchange.answer([outcome]) if isinstance(outcome, Failure) else outcome.body
+            hold.resize(len(answer))
+            self._ready.put_nowait(_Ready(task, answer, len(exchange.body)))
+
+    async def _write(self, ready: _Ready) -> None:
+        self._watch_write(hold := self._unanswered.pop(ready.task))
         try:
-            await self._context.write(body)
+            await self._context.write(ready.answer)
         finally:
             hold.release()
             if self._alarm:
                 self._alarm.cancel()
-        self._room.leave(len(exchange.body))
+        self._room.leave(ready.request_size)
 
-    def _watch_write(self) -> None:
-        self._alarm = asyncio.get_running_loop().call_later(self._write_seconds, self._give_way)
+    def _watch_write(self, hold: Hold) -> None:
+        self._alarm = asyncio.get_running_loop().call_later(self._write_seconds, self._give_way, hold)
 
-    def _give_way(self) -> None:
+    def _give_way(self, being_written: Hold) -> None:
         """A client may read as slowly as it likes, until its answers are in the way of others."""
-        if not any(hold.is_awaited for _, hold in self._unanswered.values()):
-            self._watch_write()
-            return
-        self._ending = _NOT_READING
-        self._drop_work()
+        self._watch_write(being_written)
+        if any(hold.is_awaited for hold in self._unanswered.values()):
+            self._ending = _NOT_READING
+            self._drop_work()
+        elif being_written.is_awaited:
+            cut_connection(self._context.peer())
 
     def _drop_work(self) -> None:
         self._reader.cancel()
-        for task, (_, hold) in self._unanswered.items():
+        for task, hold in self._unanswered.items():
             task.cancel()
             hold.release()
         self._unanswered.clear()

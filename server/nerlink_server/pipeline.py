@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import sys
 from collections.abc import Callable, Hashable
 
 from nerlink.linker import Linker
@@ -46,9 +45,7 @@ class Pipeline:
             self.observers.append(log_request)
         self.batcher = Batcher(linker, settings, self.troubles, self.metrics)
         self.workers = Workers(linker, settings, self.batcher, self.troubles, self.metrics)
-        # Of what is set aside, only answers lie in this process, unless the worker is in it too.
-        most_here = 2 * MAX_ANSWER_BYTES if settings.workers > 1 else sys.maxsize
-        self.arrivals = Arrivals(lambda: self.parked_bytes + min(self.memory.used, most_here))
+        self.arrivals = Arrivals(self._counted_here)
         self._emptied = asyncio.Event()
         for name, text, read in (
             ("pending_requests", "Texts in progress", lambda: self.admission.requests),
@@ -104,6 +101,11 @@ class Pipeline:
     def close(self) -> None:
         self.arrivals.close()
         self.workers.close()
+
+    def _counted_here(self) -> int:
+        """Of what is set aside, only answers lie in this process, unless a worker is in it too."""
+        used = self.memory.used
+        return self.parked_bytes + (used if self.workers.has_one_here else min(used, 2 * MAX_ANSWER_BYTES))
 
     async def _call(self, work: Exchange | Lookup, kind: LaneKind, origin: Origin) -> Outcome:
         record = RequestRecord(origin, len(work.body))

@@ -17,6 +17,9 @@ class Troubles:
     def __bool__(self) -> bool:
         return bool(self._causes)
 
+    def has_other_than(self, cause: Hashable) -> bool:
+        return bool(self._causes - {cause})
+
     def begin(self, cause: Hashable, message: str, fields: Mapping[str, object]) -> None:
         if cause not in self._causes:
             logger.error(message, extra=fields)

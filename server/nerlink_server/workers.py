@@ -3,11 +3,14 @@
 import asyncio
 import time
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 
 from threadpoolctl import ThreadpoolController
 
 from nerlink.errors import NerlinkError
 from nerlink.linker import Linker
+from nerlink.model.folder import load_model
+from nerlink.model.model import Model
 from nerlink_server.batcher import Batcher
 from nerlink_server.lane_messages import Broken, Done, Encode, Progress, Ready, Search, Sum
 from nerlink_server.logs import logger
@@ -19,6 +22,7 @@ from nerlink_server.worker import LaneEnd, Worker
 
 _WATCH_SECONDS = 0.1
 _LONGEST_PAUSE_SECONDS = 30
+_MODEL_IS_LOST = "the model's folder has changed or gone, so no worker can be replaced; restart the server"
 
 
 class Workers:
@@ -33,7 +37,8 @@ class Workers:
         self._troubles = troubles
         self._metrics = metrics
         self._workers: list[Worker] = []
-        self._tasks: list[asyncio.Task[None]] = []
+        self._stand_in: Worker | None = None
+        self._tasks: set[asyncio.Task[None]] = set()
         self._started: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._is_killed = False
         # The cores are the workers'; threads of NumPy's or FAISS's own would only fight for them.
@@ -42,14 +47,18 @@ class Workers:
         self.encoder = None
         if settings.shares_encoder_on(device := linker.info.device):
             self.encoder = SharedEncoder(linker, settings.capacity_on(device), metrics)
-        metrics.add_gauge("workers", "Workers that are ready", lambda: sum(w.is_ready for w in self._workers))
+        metrics.add_gauge("workers", "Workers that are ready", self._count_ready)
         metrics.worker_ids = self.process_ids
 
     async def start(self) -> None:
         """Returns when all have linked a text. That has no time limit: a new GPU may compile for minutes."""
-        self._tasks = [asyncio.create_task(self._keep_one()) for _ in range(self._settings.workers)]
+        self._tasks = {asyncio.create_task(self._keep_one()) for _ in range(self._settings.workers)}
         await self._started
-        self._tasks.append(asyncio.create_task(self._watch()))
+        self._tasks.add(asyncio.create_task(self._watch()))
+
+    @property
+    def has_one_here(self) -> bool:
+        return self._settings.workers == 1 or self._stand_in is not None
 
     def process_ids(self) -> Iterator[int]:
         return (worker.process.pid for worker in self._workers if worker.process)
@@ -73,18 +82,56 @@ class Workers:
                 worker.process.kill()
                 worker.wait()
 
+    def _count_ready(self) -> int:
+        return sum(each.is_ready for each in self._workers if each is not self._stand_in)
+
     async def _keep_one(self) -> None:
         pause = 0.0
         while not self._is_killed:
             self._workers.append(worker := Worker())
-            try:
-                await worker.start(self._linker, self._settings, self._on_message, self._libraries)
-                await worker.ended.wait()
-            except Exception as error:
-                self._fail_start(f"a worker cannot start: {error}", {})
+            await self._start(worker, self._settings)
+            await worker.ended.wait()
             pause = 0 if worker.is_ready else min(2 * pause or 1, _LONGEST_PAUSE_SECONDS)
             await self._bury(worker)
+            self._report_death(worker)
+            if pause and self._settings.workers > 1 and not self._started.exception():
+                await self._do_without_a_process()
             await asyncio.sleep(pause)
+
+    async def _do_without_a_process(self) -> None:
+        """A new process needs the model and the KBs' versions on disk. This one has the KBs open.
+
+        A model's networks are opened at their first use, so without its files only a restart helps.
+        """
+        if not await asyncio.to_thread(_is_on_disk, self._linker.model):
+            self._troubles.begin(_MODEL_IS_LOST, _MODEL_IS_LOST, {})
+            return
+        self._troubles.end(_MODEL_IS_LOST)
+        # Another trouble may be a KB's file that has been cut short, and reading it would kill this process.
+        if self._stand_in is None and not self._troubles.has_other_than(self):
+            self._stand_in = Worker()
+            self._tasks.add(task := asyncio.create_task(self._run_stand_in(self._stand_in)))
+            task.add_done_callback(self._tasks.discard)
+
+    async def _run_stand_in(self, worker: Worker) -> None:
+        """Until all processes are back, and it has nothing in hand."""
+        logger.warning("the server's own process stands in for the workers that cannot start")
+        self._workers.append(worker)
+        await self._start(worker, replace(self._settings, workers=1))
+        while not worker.ended.is_set() and (
+            self._count_ready() < self._settings.workers
+            or any(lane.worker is worker for lane in self._batcher.busy_lanes())
+        ):
+            await asyncio.sleep(_WATCH_SECONDS)
+        await self._bury(worker)
+        self._stand_in = None
+
+    async def _start(self, worker: Worker, settings: ServerSettings) -> None:
+        try:
+            await worker.start(self._linker, settings, self._on_message, self._libraries)
+        except Exception as error:
+            self._fail_start(f"a worker cannot start: {error}", {})
+            worker.ended.set()
 
     async def _bury(self, worker: Worker) -> None:
         worker.stop()
@@ -95,6 +142,8 @@ class Workers:
             self._troubles.end(lane)
         await asyncio.to_thread(worker.wait)
         self._workers.remove(worker)
+
+    def _report_death(self, worker: Worker) -> None:
         fields = {"status": worker.process.returncode} if worker.process else {}
         if not self._started.done():
             self._fail_start(f"a worker ended while it started, with {fields or 'an error'}", {})
@@ -138,10 +187,12 @@ class Workers:
     def _on_ready(self, lane: LaneEnd) -> None:
         self._troubles.end(lane)
         self._troubles.end(self)
+        if lane.worker.process:
+            self._troubles.end(_MODEL_IS_LOST)
         if not lane.worker.is_ready:
             lane.worker.is_ready = True
             self._batcher.add(lane.worker)
-        if not self._started.done() and sum(w.is_ready for w in self._workers) == self._settings.workers:
+        if not self._started.done() and self._count_ready() == self._settings.workers:
             self._started.set_result(None)
 
     def _give_up(self, lane: LaneEnd, message: str, fields: Mapping[str, object]) -> None:
@@ -160,3 +211,10 @@ class Workers:
             for lane in self._batcher.busy_lanes():
                 if time.monotonic() - lane.last_heard >= self.stall_seconds:
                     self._give_up(lane, "a worker hangs", {"stall_seconds": self.stall_seconds})
+
+
+def _is_on_disk(model: Model) -> bool:
+    try:
+        return load_model(model.folder, device="cpu", threads=1).version == model.version
+    except (NerlinkError, OSError):
+        return False

@@ -77,6 +77,10 @@ def resident_bytes() -> int:
     return psutil.Process().memory_info().rss
 
 
+def alive(kind: type) -> int:
+    return sum(type(each) is kind for each in gc.get_objects())
+
+
 def settled(read: Callable[[], int]) -> int:
     """The value once it stands still. A count that never stops fails the test."""
     deadline, before = time.monotonic() + 60, None

@@ -6,17 +6,13 @@ import random
 import string
 
 import grpc
-from tests.server.probes import MIB, is_idle, reason_of, request, resident_bytes, scrape
+from tests.server.probes import MIB, alive, is_idle, reason_of, request, resident_bytes, scrape
 
 from nerlink_client.v1 import linker_pb2 as pb
 from nerlink_client.v1.linker_pb2_grpc import LinkerServiceStub
 from nerlink_server.grpc_exchange import GrpcExchange
 from nerlink_server.link_stream import LinkStream
 from nerlink_server.records import RequestRecord
-
-
-def alive(kind: type) -> int:
-    return sum(type(each) is kind for each in gc.get_objects())
 
 
 def fresh_words(chance: random.Random, count: int) -> str:

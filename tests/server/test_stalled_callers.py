@@ -5,6 +5,7 @@ import json
 import resource
 import select
 import socket
+import ssl
 import threading
 import zlib
 from contextlib import ExitStack, suppress
@@ -12,11 +13,14 @@ from queue import SimpleQueue
 
 import grpc
 import pytest
-from tests.server.probes import MIB, fetch, is_idle, reason_of, request, resident_bytes, scrape
+import trustme
+from tests.server.probes import MIB, alive, fetch, is_idle, reason_of, request, resident_bytes, scrape
 
 from nerlink_client.protocol import MAX_REQUEST_BYTES
+from nerlink_client.v1 import linker_pb2 as pb
 from nerlink_server.arrivals import MAX_ARRIVING_BYTES
 from nerlink_server.descriptors import with_affordable_connections
+from nerlink_server.grpc_exchange import GrpcExchange
 from nerlink_server.grpc_service import SERVICE_NAME
 from nerlink_server.grpc_uploads import MOST_SLOW_UPLOADS, GrpcUploads
 from nerlink_server.http_uploads import MAX_UPLOAD_BYTES, Uploads
@@ -26,6 +30,7 @@ from nerlink_server.settings import ServerSettings
 DOCUMENT = json.dumps({"text": "snow fell in Oslo"}).encode()
 # It comes back in the answer, and is more than the sockets' buffers hold.
 HUGE_ID = "x" * 15 * MIB
+NARROW = [("grpc.http2.bdp_probe", 0)]  # or the client's gRPC would read ahead for long
 
 
 @pytest.fixture
@@ -203,12 +208,52 @@ def test_the_cap_keeps_within_the_limit_of_open_files(monkeypatch):
     assert raised == [(1_024, 1_024)] * 2
 
 
-def test_an_http_answer_that_lies_unread_is_dropped(patient_uploads, start, dial, wait_until):
-    server, body = start(http_port=0, read_seconds=0.5), json.dumps({"id": HUGE_ID, "text": ""}).encode()
-    deaf = dial(server.http_url, upload(body, len(body)))
-    assert b" 200 " in deaf.recv(100)
+@pytest.mark.parametrize("has_tls", [False, True])
+def test_an_http_answer_that_lies_unread_is_dropped(
+    patient_uploads, start, dial, wait_until, tmp_path, has_tls
+):
+    authority, pem, context = trustme.CA(), tmp_path / "server.pem", ssl.create_default_context()
+    authority.issue_cert("localhost").private_key_and_cert_chain_pem.write_to_path(pem)
+    authority.configure_trust(context)
+    server = start(http_port=0, read_seconds=0.3, **{"tls_cert": pem, "tls_key": pem} if has_tls else {})
+    body, opened = json.dumps({"id": HUGE_ID, "text": ""}).encode(), dial(server.http_url)
+    with context.wrap_socket(opened, server_hostname="localhost") if has_tls else opened as deaf:
+        deaf.sendall(upload(body, len(body)))
+        assert b" 200 " in deaf.recv(100)
+        wait_until(lambda: server.pipeline.memory.used == 0)
+        assert read_until_closed(deaf) < len(HUGE_ID)
+
+
+def test_a_single_grpc_answer_that_lies_unread_is_dropped(patient_uploads, start, connect, wait_until):
+    server = start(http_port=0, read_seconds=0.2)
+    with grpc.insecure_channel(server.target, NARROW) as channel:
+        link = channel.unary_stream(f"/{SERVICE_NAME}/LinkText")  # which reads only when it is asked to
+        deaf = link(request("", "x" * MIB).SerializeToString())
+        wait_until(lambda: scrape(server)["requests_total OK LinkText"] and is_idle(server))
+        with pytest.raises(grpc.RpcError, match="UNAVAILABLE"):
+            next(deaf)
+    assert connect(server).LinkText(request("Oslo")).mentions
+
+
+@pytest.mark.parametrize("top_k", [0, 99], ids=["an answer", "an error"])
+def test_a_streams_last_unread_answer_counts_and_is_dropped_once_others_wait(
+    patient_uploads, start, connect, wait_until, top_k
+):
+    server = start(http_port=0, max_working_bytes=4_000_000, read_seconds=0.1)
+    heavy = pb.LinkRequest(id="x" * MIB, text="snow fell", options=pb.LinkOptions(top_k=top_k))
+    deaf = connect(server, *NARROW).Link(iter([heavy]))
+    wait_until(lambda: MIB < scrape(server)["working_bytes"] < 1.1 * MIB)
+    assert next(connect(server).Link(iter([heavy]), timeout=60)).id == heavy.id
+    with pytest.raises(grpc.RpcError, match="UNAVAILABLE"):
+        next(deaf)
     wait_until(lambda: is_idle(server))
-    assert read_until_closed(deaf) < len(HUGE_ID)
+
+
+def test_a_stream_keeps_no_request_whose_answer_lies_unread(start, connect, wait_until):
+    server, earlier = start(http_port=0), alive(GrpcExchange)
+    deaf = connect(server, *NARROW).Link(iter([request("", "x" * MIB)]))
+    wait_until(lambda: scrape(server)["requests_total OK Link"] and alive(GrpcExchange) <= earlier)
+    assert len(next(deaf).id) == MIB
 
 
 def test_a_streams_unread_answers_count_and_give_way_when_others_wait(
@@ -216,7 +261,7 @@ def test_a_streams_unread_answers_count_and_give_way_when_others_wait(
 ):
     server = start(http_port=0, max_working_bytes=10_000_000, max_pending_bytes=10**9, read_seconds=0.5)
     heavy = request("snow fell", "x" * MIB)
-    deaf = connect(server, ("grpc.http2.bdp_probe", 0)).Link(iter([heavy] * 10))
+    deaf = connect(server, *NARROW).Link(iter([heavy] * 10))
     wait_until(lambda: scrape(server)["requests_total CANCELLED Link"])
     assert connect(server).LinkText(heavy, timeout=60).id == heavy.id
     with pytest.raises(grpc.RpcError, match="lay unread"):

@@ -152,6 +152,30 @@ def test_a_worker_that_dies_or_hangs_is_replaced_and_its_callers_may_try_again(
     assert "a worker hangs" in caplog.text
 
 
+def test_a_server_does_without_workers_whose_kb_has_gone_but_not_without_its_model(
+    shared, owner, connect, wait_until, caplog, monkeypatch
+):
+    stub, workers, version = connect(shared), shared.pipeline.workers, owner.kb.version
+    wait_until(lambda: scrape(shared)["workers"] == 2)
+    monkeypatch.setattr("nerlink_server.workers._LONGEST_PAUSE_SECONDS", 0.1)
+    moved = owner.kb_folder.rename(owner.kb_folder.with_name("moved"))
+    for pid in list(workers.process_ids()):
+        os.kill(pid, signal.SIGKILL)
+    wait_until(lambda: "stands in" in caplog.text)
+    with monkeypatch.context() as patch:
+        patch.setattr("nerlink_server.worker.COMMAND", ["false"])  # as every start fails now, but sooner
+        wait_until(lambda: is_serving(shared.target))
+        answer = stub.LinkText(OSLO)
+        assert (answer.kb_version, len(answer.mentions), scrape(shared)["workers"]) == (version, 1, 0)
+
+        patch.setattr("nerlink.model.folder.DEFAULT_MODEL", moved / "no model")
+        wait_until(lambda: not is_serving(shared.target))
+        assert "the model's folder has changed or gone" in caplog.text
+        moved.rename(owner.kb_folder)
+    wait_until(lambda: scrape(shared)["workers"] == 2 and not workers.has_one_here)
+    assert is_serving(shared.target) and stub.LinkText(OSLO).kb_version == version
+
+
 def test_workers_that_cannot_open_the_kb_stop_the_start(owner):
     gone = Linker(owner.model, replace(owner.kb, version="0123456789ab"), kb_folder=owner.kb_folder)
     with pytest.raises(NerlinkError, match="0123456789ab"):
