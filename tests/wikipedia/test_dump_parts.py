@@ -43,3 +43,18 @@ def test_the_import_stops_at_a_gap_unless_it_is_meant(kb_wikipedia, tmp_path):
     status, _, err = kb_wikipedia(command)
     assert (status, "lacks part 2" in err, len(list(tmp_path.iterdir()))) == (1, True, 2)
     assert kb_wikipedia(f"{command} --partial")[0] == 0
+
+
+@pytest.mark.parametrize(("days", "status"), [(["2009-05-01", "2024-12-31"], 0), (["2024-11-01"] * 2, 1)])
+def test_a_missing_last_part_is_told_by_the_age_of_the_last_pages(kb_wikipedia, tmp_path, days, status):
+    pages = small_wiki()
+    last = [
+        page.replace("<revision>", f"<revision><timestamp>{day}T12:00:00Z</timestamp>")
+        for page, day in zip(pages[3:5], days, strict=True)
+    ]
+    write_dump(tmp_path / NAMES[0], pages[:3])
+    write_dump(tmp_path / NAMES[1], last)
+    found, _, err = kb_wikipedia(f"{NAMES[1]} {NAMES[0]} --entities e.jsonl --workers 1")
+    assert found == status
+    assert (f"lack the parts after {NAMES[1]}" if status else "parts 1 to 2 of enwiki-20250101") in err
+    assert status or "pages 1 to 5" in err

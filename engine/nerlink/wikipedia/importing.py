@@ -18,7 +18,7 @@ from nerlink.errors import InputError
 from nerlink.storage.durable import replacing
 from nerlink.wikipedia import database
 from nerlink.wikipedia.download import WIKI_NAME, Mirror
-from nerlink.wikipedia.dump_parts import check_no_part_is_missing
+from nerlink.wikipedia.dump_parts import check_last_part, check_no_part_is_missing, describe_parts
 from nerlink.wikipedia.linked_text import write_linked_text
 from nerlink.wikipedia.pages import MAX_PAGE_SECONDS, PageReader, PageRows, open_dump
 from nerlink.wikipedia.progress import progress_bar
@@ -70,6 +70,10 @@ def import_wikipedia(dumps: Sequence[str | Path], work: Path, options: ImportOpt
     _check_outputs([*map(Path, dumps), *filter(None, [options.wikidata])], options)
     with held_work_folder(work):
         parts, site = _open_parts(_local_paths(dumps, work, options))
+        if not options.partial:
+            check_last_part(parts)
+            for line in describe_parts(part.path for part in parts):
+                _tell(line, options)
         with database.open_database(work) as db:
             with Workers(options.workers or usable_cores()) as workers:
                 _read_dumps(db, parts, wikidata, site, workers, options)
