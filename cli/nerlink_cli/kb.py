@@ -69,6 +69,7 @@ def add_commands(commands: Any) -> None:
     copy = kb.add_parser("copy", help="copy a knowledge base, even to a folder that a server follows")
     copy.add_argument("kb", type=place_of, metavar="DIR", help="a folder, or a URL such as s3://bucket/kb")
     copy.add_argument("other", type=place_of, metavar="OTHER", help="likewise")
+    copy.add_argument("--replace", action="store_true", help="even if OTHER holds another KB")
     copy.set_defaults(run=_copy)
 
     for parser in (build, reembed):
@@ -241,5 +242,5 @@ def _reembed(arguments: argparse.Namespace) -> None:
 def _copy(arguments: argparse.Namespace) -> None:
     from nerlink.kb.copy import copy_kb
 
-    stored = copy_kb(arguments.kb, arguments.other)
+    stored = copy_kb(arguments.kb, arguments.other, replace=arguments.replace)
     print(f"{arguments.other} has {stored.manifest['entities']:,} entities in version {stored.version}")

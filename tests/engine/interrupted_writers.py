@@ -58,4 +58,4 @@ if __name__ == "__main__":
     check(small_kb, kb, lambda: update_kb(kb, MODEL, upsert=NEW, keep=1), fill_disk=True)
     check(None, kb, lambda: build_kb(NEW, kb, MODEL))
     kb.rename(source)
-    check(small_kb, kb, lambda: copy_kb(source, kb))
+    check(small_kb, kb, lambda: copy_kb(source, kb, replace=True))

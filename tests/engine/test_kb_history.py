@@ -11,6 +11,7 @@ import pytest
 
 from nerlink import InputError, NerlinkError
 from nerlink.entities import Entity
+from nerlink.errors import LossError
 from nerlink.kb.build.whole import build_kb
 from nerlink.kb.copy import copy_kb
 from nerlink.kb.folder import open_kb, read_entities_of, stored_version, with_current
@@ -159,12 +160,24 @@ def test_a_copy_has_the_whole_history_and_touches_no_file_that_a_server_maps(kb,
     assert rollback_kb(other, b).version == b
 
 
-def test_a_copy_over_another_kb_can_be_rolled_back(kb, model, tmp_path):
-    own = build_kb([Entity("staff", "Ada Brook")], tmp_path / "other", model).version
-    for _ in range(2):
-        copy_kb(kb, tmp_path / "other")
-    assert kept(tmp_path / "other") == [stored_version(kb), own]
-    assert rollback_kb(tmp_path / "other").version == own
+def test_a_copy_over_another_kb_must_be_meant_and_can_be_rolled_back(kb, model, tmp_path):
+    other = shutil.copytree(kb, tmp_path / "other")
+    own = build_kb([Entity("staff", "Ines Vale")], other, model, replace=True, keep=1).version
+    with pytest.raises(LossError, match=r"other holds another KB.* delete all 1 .*another list.*--replace"):
+        copy_kb(kb, other)
+    assert [path.name for path in (other / "versions").iterdir()] == kept(other) == [own]
+    for replace in (True, False):
+        copy_kb(kb, other, replace=replace)
+    assert kept(other) == [stored_version(kb), own]
+    assert rollback_kb(other).version == own
+
+
+def test_a_copy_needs_no_flag_for_any_version_of_the_kb_or_a_build_that_loses_little(kb, model, tmp_path):
+    first, mirror = shutil.copytree(kb, tmp_path / "first"), shutil.copytree(kb, tmp_path / "mirror")
+    update_kb(kb, model, sync=[Entity("staff", "Ada Brook")], allow_deletes="all", keep=1)
+    build_kb(list(read_entities_of(first))[1:], tmp_path / "anew", model)
+    for source in (kb, first, tmp_path / "anew"):
+        assert copy_kb(source, mirror).version == stored_version(source) == stored_version(mirror)
 
 
 def test_a_damaged_kb_is_not_copied(kb, add, tmp_path):

@@ -15,6 +15,7 @@ import s3fs
 
 from nerlink.entities import Entity
 from nerlink.kb.build.whole import build_kb
+from nerlink.kb.update import update_kb
 
 KEY, SECRET = "reader-and-writer", "opensesame/7kQ2"
 _PARTS = ("master", "volume", "filer", "s3")
@@ -167,8 +168,10 @@ def own_cache(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="package")
 def kbs(linker, tmp_path_factory) -> list[Path]:
-    """Each has one entity, Oslo, whose id is the KB's place in the list."""
+    """Versions of one KB. Each has one entity, Oslo, whose id is the version's place in the list."""
     folders = [tmp_path_factory.mktemp("kb") for _ in range(3)]
-    for number, folder in enumerate(folders):
-        build_kb(iter([Entity(str(number), "Oslo")]), folder, linker.model)
+    build_kb(iter([Entity("0", "Oslo")]), folders[0], linker.model, keep=1)
+    for number in (1, 2):
+        shutil.copytree(folders[0], folders[number], dirs_exist_ok=True)
+        update_kb(folders[number], linker.model, sync=[Entity(str(number), "Oslo")], allow_deletes="all")
     return folders

@@ -11,6 +11,8 @@ import pytest
 from tests.stores.conftest import KEY, SECRET
 
 from nerlink import Linker, NerlinkError
+from nerlink.entities import Entity
+from nerlink.kb.build.whole import build_kb
 from nerlink.kb.copy import copy_kb
 from nerlink.kb.folder import read_entities_of, stored_version
 from nerlink.kb.mirror import KbMirror
@@ -40,6 +42,17 @@ def test_a_kb_goes_in_and_out_with_its_history_and_old_versions_leave(kbs, url, 
     copy_kb(in_memory, tmp_path / "back")
     assert [each.version for each in read_history(tmp_path / "back").versions] == kept
     assert ids_in(tmp_path / "back") == ["2"]
+
+
+def test_another_kb_in_a_store_is_replaced_only_if_that_is_meant(kbs, in_memory, linker, tmp_path, capsys):
+    build_kb([Entity("staff", "Ada Brook")], staff := tmp_path / "staff", linker.model)
+    copy_kb(kbs[0], in_memory)
+    files = Url(in_memory).files()
+    assert main(["kb", "copy", str(staff), in_memory]) == 1
+    assert f"{in_memory} holds another KB" in capsys.readouterr().err and Url(in_memory).files() == files
+    assert main(["kb", "copy", in_memory, str(staff)]) == 1
+    assert main(["kb", "copy", str(staff), in_memory, "--replace"]) == 0
+    assert ids_in(KbMirror(Url(in_memory)).fetch()) == ["staff"]
 
 
 def test_a_copy_that_is_cut_off_publishes_nothing_and_the_next_ends_it(kbs, in_memory, monkeypatch):

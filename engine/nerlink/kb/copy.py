@@ -16,8 +16,14 @@ from nerlink.storage.folders import MANIFEST
 from nerlink.storage.urls import Place, Url, for_each, place_of
 
 
-def copy_kb(source: str | Place, other: str | Place) -> StoredVersion:
-    """Give `other` the whole versions of `source`. What it served before stays, for a rollback."""
+def copy_kb(source: str | Place, other: str | Place, *, replace: bool = False) -> StoredVersion:
+    """Give `other` the whole versions of `source`. What it served before stays, for a rollback.
+
+    Over another KB, losing much of it raises LossError unless `replace`.
+    """
+    # Imported here, as every linker imports this module for its mirrors.
+    from nerlink.kb.copy_guard import check_copy
+
     source, other = place_of(source), place_of(other)
     read_history(source)
     are_folders = isinstance(source, Path) and isinstance(other, Path) and other.exists()
@@ -25,11 +31,15 @@ def copy_kb(source: str | Place, other: str | Place) -> StoredVersion:
         raise InputError(f"{source} and {other} are the same folder")
     if isinstance(other, Url):
         if isinstance(source, Path):
-            return StoredVersion.of(source, publish_kb(source, other), verify=False)
+            return StoredVersion.of(
+                source, publish_kb(source, other, None if replace else check_copy), verify=False
+            )
         with tempfile.TemporaryDirectory(prefix="nerlink-") as between:
-            return copy_kb(copy_kb(source, Path(between)).kb, other)
+            return copy_kb(copy_kb(source, Path(between)).kb, other, replace=replace)
     with writing(other, create=True) as writer:
         history = bring_current(source, writer)
+        if not replace:
+            check_copy(other, history.served, other, writer.history)
         whole = [each for each in history.versions if each == history.served or _brings(source, each, writer)]
         write_history(other, history.model_copy(update={"versions": whole}).over(writer.history))
         return StoredVersion.of(other, history.served, verify=False)

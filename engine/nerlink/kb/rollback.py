@@ -45,7 +45,7 @@ def _describe_version(folder: Path, version: Version) -> dict[str, Any]:
     except InputError:
         manifest = {}
     return {
-        **version.model_dump(),
+        **version.model_dump(exclude={"lineage"}),
         "entities": manifest.get("entities"),
         "model": manifest.get("model"),
     }

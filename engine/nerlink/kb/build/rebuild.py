@@ -10,7 +10,7 @@ from nerlink.entities import Entity
 from nerlink.errors import InputError, LossError
 from nerlink.formats.columns import ALL, SHOW
 from nerlink.formats.files import listed
-from nerlink.kb.build.changes import changes_to_match
+from nerlink.kb.build.changes import Changes, changes_to_match
 from nerlink.kb.build.classing import KnownClasses
 from nerlink.kb.build.losses import given_up_columns, refusal
 from nerlink.kb.corrections import Correction
@@ -34,7 +34,7 @@ class Inheritance:
 
 def inheritance(kb: Path, history: History, *, replace: bool) -> Inheritance:
     """Another list gets no labels and no URLs of this one's, and shows no column that this one did not."""
-    for stored in _versions(kb, history, verify=False):
+    for stored in readable_versions(kb, history, verify=False):
         labels, headings = {}, None
         with contextlib.suppress(OSError, ValueError, KeyError):  # a build is how damage is mended
             headings, labels = sorted(stored.filled().attributes), stored.labels()
@@ -49,7 +49,7 @@ def inheritance(kb: Path, history: History, *, replace: bool) -> Inheritance:
 
 def inherited_corrections(writer: Writer, records: Records, *, replace: bool) -> list[Correction]:
     """For a version of these `records`. In another list, an id may stand for another entity."""
-    for stored in _versions(writer.kb, writer.history, verify=False):
+    for stored in readable_versions(writer.kb, writer.history, verify=False):
         try:
             corrections = stored.corrections()
             return _of_same_names(corrections, map_records(stored.files), records) if replace else corrections
@@ -74,14 +74,13 @@ def guarded(
     writer: Writer, entities: Iterable[Entity], settings: KbSettings, classes: KnownClasses
 ) -> Iterable[Entity]:
     """The same entities, read to their end first, so that a refusal comes before the slow work."""
-    old = next(_versions(writer.kb, writer.history, verify=True), None)
+    old = next(readable_versions(writer.kb, writer.history, verify=True), None)
     if old is None:
         return entities
     scratch = writer.new_folder() / "scratch"
     scratch.mkdir()
-    changes = changes_to_match(map_records(old.files), entities, classes, scratch)
-    given_up = given_up_columns(old.settings.columns, settings.columns)
-    if len(changes.sources) and (reason := refusal(changes, old.filled(), given_up=given_up)):
+    changes, reason = weigh_replacing(old, entities, settings, classes, scratch)
+    if reason:
         raise LossError(
             f"{writer.kb} holds a KB, and this build would {reason}. Nothing was changed; "
             "choose another folder or, if this is meant, add --replace"
@@ -89,9 +88,17 @@ def guarded(
     return (entity for batch in changes.batches() for entity in batch.entities())
 
 
-def _versions(kb: Path, history: History, *, verify: bool) -> Iterator[StoredVersion]:
-    """Those that can be read: the current one, and then the others from the newest."""
-    for version in sorted(history.versions, key=lambda each: each.version == history.current)[::-1]:
+def weigh_replacing(
+    old: StoredVersion, entities: Iterable[Entity], settings: KbSettings, classes: KnownClasses, scratch: Path
+) -> tuple[Changes, str]:
+    """What these entities would change, and why that looks like an accident, if it does."""
+    changes = changes_to_match(map_records(old.files), entities, classes, scratch)
+    given_up = given_up_columns(old.settings.columns, settings.columns)
+    return changes, refusal(changes, old.filled(), given_up=given_up) if len(changes.sources) else ""
+
+
+def readable_versions(kb: Path, history: History, *, verify: bool) -> Iterator[StoredVersion]:
+    for version in history.best_first:
         try:
             yield StoredVersion.of(kb, version, verify=verify)
         except InputError:

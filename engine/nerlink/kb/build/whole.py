@@ -66,7 +66,9 @@ def build_kb(
         )
         if settings.url_prefix:
             entities = with_urls(iter(entities), settings.url_prefix)
-        if not replace:
+        if replace:
+            writer.begin_another_kb()
+        else:
             entities = guarded(writer, entities, settings, KnownClasses(model.settings.classes))
         labels = kept.labels if labels is None else labels
         corrections = functools.partial(inherited_corrections, writer, replace=replace)
@@ -91,7 +93,9 @@ def reembed_kb(
         entities, labels, corrections, settings = with_current(
             folder, lambda old: (map_records(old.files), old.labels(), old.corrections(), old.settings)
         )
-        if out and not replace:
+        if out and replace:
+            writer.begin_another_kb()
+        elif out:
             entities = guarded(writer, entities, settings, KnownClasses(model.settings.classes))
         return _build_version(
             writer, entities, model, labels, lambda _: corrections, settings, progress, workers, keep

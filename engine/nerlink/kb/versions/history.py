@@ -32,6 +32,11 @@ class Version(BaseModel):
     created: str
     withdrawn: bool = False
     """Left by a rollback. A later rollback passes over it."""
+    lineage: str = ""
+    """A name that it shares with the versions that it was made from, in any copy. Empty if none is known."""
+
+    def is_of_one_kb_with(self, other: "Version") -> bool:
+        return bool(({self.version, self.lineage} & {other.version, other.lineage}) - {""})
 
     def path(self, kb: _Place) -> _Place:
         return cast(_Place, kb / VERSIONS / self.folder_name)
@@ -53,6 +58,11 @@ class History(BaseModel):
     @property
     def served(self) -> Version:
         return next(each for each in self.versions if each.version == self.current)
+
+    @property
+    def best_first(self) -> list[Version]:
+        """The current one, and then the others from the newest."""
+        return sorted(self.versions, key=lambda each: each.version == self.current)[::-1]
 
     def over(self, own: "History") -> "History":
         """For a copy whose history was `own`, so that folders in the wrong order lose no current version."""

@@ -4,6 +4,7 @@ A store has no lock and no renaming. So versions are uploaded under their own na
 yet, and one small write then names the current one.
 """
 
+from collections.abc import Callable
 from pathlib import Path
 
 from nerlink.errors import InputError, NerlinkError
@@ -13,11 +14,15 @@ from nerlink.storage.folders import MANIFEST
 from nerlink.storage.urls import Url, for_each
 
 
-def publish_kb(source: Path, url: Url) -> Version:
-    """Give `url` the whole versions of `source`, and return the current one."""
+def publish_kb(
+    source: Path, url: Url, check: Callable[[Path, Version, Url, History], None] | None
+) -> Version:
+    """Give `url` the whole versions of `source`, and return the current one, unless `check` refuses that."""
     history, before = read_history(source), _history_at(url)
     current = history.served
     read_version_manifest(current.path(source), current.version)
+    if check:
+        check(source, current, url, before)
     whole = [
         each for each in history.versions if each == current or is_whole(each.path(source), each.version)
     ]

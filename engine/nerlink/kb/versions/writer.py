@@ -46,6 +46,12 @@ class Writer:
 
     def __init__(self, kb: Path, history: History) -> None:
         self.kb, self.history = kb, history
+        served = history.find(history.current)
+        self._lineage = (served.lineage or served.version) if served else uuid.uuid4().hex
+
+    def begin_another_kb(self) -> None:
+        """What it publishes is then no later version of what the folder holds."""
+        self._lineage = uuid.uuid4().hex
 
     def new_folder(self) -> Path:
         folder = self.kb / VERSIONS / f"draft-{uuid.uuid4().hex}"
@@ -54,7 +60,7 @@ class Writer:
 
     def settle(self, draft: Path, version: str) -> Version:
         """Give a filled folder its name. It is cleared away unless the history comes to list it."""
-        settled = Version(version=version, created=written_at(draft))
+        settled = Version(version=version, created=written_at(draft), lineage=self._lineage)
         folder = settled.path(self.kb)
         for path in draft.iterdir():
             # Writing over a file that a server has mapped would kill that server.
