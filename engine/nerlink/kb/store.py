@@ -25,7 +25,7 @@ OF_ALIAS, OF_OWN_NAME = lib.OF_ALIAS, lib.OF_OWN_NAME
 
 UNMEANING_CLASSES = ("PER", "LOC")
 """A proper name of these means nothing, and gets no sentence vector."""
-SURE_CLASS = 0.8
+SURE_CLASS: float = lib.SURE_CLASS_PERCENT / 100
 """A guessed class that is less probable than this counts as unknown in every class rule."""
 _CLASS_KINDS = {
     "PER": lib.OF_PER,

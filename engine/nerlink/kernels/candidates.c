@@ -2,7 +2,7 @@
 #include "candidates.h"
 
 enum { KEPT_OF_GUESSES = 10, FETCHED_AHEAD = 6 };
-static const float SURE_CLASS = 0.8f; /* as in kb/store.py */
+static const float SURE_CLASS = SURE_CLASS_PERCENT / 100.f;
 /* What each table's evidence adds to an entity's fit. */
 static const float CUT_BONUS[NEIGHBOUR] = {
     [COUNTED] = 4,     [LABELLED] = 5,   [FULLER_COUNTED] = 3, [SYNONYM] = 6, [OWN_NAME] = 5,

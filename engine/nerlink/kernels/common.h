@@ -63,6 +63,11 @@ static inline bool has_content(const Word *word) {
     return !(word->flags & JOINER) && !(word->flags & FUNCTION && !(word->flags & UPPER) && word->length > 1);
 }
 
+/* Whether a name may start at a word, or stop before it. "XR-200" is not in "XR-200B". */
+static inline bool may_cut(const Words *words, i64 at) {
+    return words->gaps[at] > HYPHEN || !words->in_code[at];
+}
+
 /* What a hash is multiplied by when `length` letters come before it. */
 u64 shift_of(u8 length);
 u64 key_of(const Word *words, Range range, KeyKind kind);

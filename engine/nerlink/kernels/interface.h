@@ -29,6 +29,8 @@ enum { PERSON_NOUN = 1 };
 /* What stands between a word and the one before it. `settle_words` makes a FULL_STOP one of the others. */
 enum { TOUCH, HYPHEN, SPACE, PAUSE, BREAK, FULL_STOP };
 enum { SPELLED_LETTERS = 32, FIRST_LETTER_SHIFT = 26 };
+/* A text's hash is a polynomial in this, so that the hash of joined words follows from theirs. */
+#define HASH_BASE 0x9E3779B97F4A7C15u
 typedef enum { WHOLE_KEY, STEMS_KEY, UNORDERED_KEY, INITIALS_KEY } KeyKind;
 typedef enum { NAME_WORDS, DETAIL_WORDS, WORD_PAIRS, FOURGRAMS, TRIGRAMS } TermKind;
 
@@ -51,6 +53,7 @@ typedef struct {
 void settle_words(const Word *words, const i64 *bounds, i64 text_count, i64 *starts, u8 *gaps, _Bool *in_code);
 void range_keys(const Word *words, KeyKind kind, i64 count, const i64 *first, const i64 *stop, u64 *keys);
 void narrow_to_cores(const Word *words, i64 count, i64 *first, i64 *stop);
+void mark_cuts(const Words *words, i64 count, _Bool *are_cuts);
 void mark_content(const Word *words, i64 count, _Bool *is_content);
 void stem_terms(TermKind kind, i64 count, const u32 *stems, u32 *terms);
 i64 list_terms(const Words *words, i64 text_count, TermKind kind, i64 *owners, u32 *terms);
@@ -69,6 +72,7 @@ enum { OWN, BASE, ALIAS, ITEM_NUMBER, GLOSS };
 enum { OF_ALIAS = 1, OF_OWN_NAME = 2 };
 /* Where the parts of an entity's row of tokens end. */
 enum { NAME_WIDTH = 12, QUALIFIER_STOP = 18, ENTITY_WIDTH = 56 };
+enum { SURE_CLASS_PERCENT = 80 };
 enum { MAX_ENTITIES_PER_KEY = 1024, MAX_VECTOR_DIM = 2048 };
 
 typedef struct { i64 count; const u64 *keys; const i32 *rows; const float *counts; } Postings;

@@ -4,9 +4,6 @@
 enum { LONGEST_SHORT_NAME = 3, ROW_BITS = 24, NO_KEY = 1 /* matches nothing */ };
 _Static_assert(SHORTENING_COUNT == 2 * LONGEST_SHORT_NAME + 1, "starts, ends and initials");
 
-/* "XR-200" is not short for "XR-200B". */
-static bool may_cut(const Words *names, i64 at) { return names->gaps[at] > HYPHEN || !names->in_code[at]; }
-
 /* `shortenings` must be 0, and stay so where a name has no such form. */
 void shorten_names(const Words *names, i64 count, u64 *keys, u64 *core_keys, u64 *shortenings) {
     const Word *words = names->records;

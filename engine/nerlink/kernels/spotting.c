@@ -43,9 +43,9 @@ static void add_spot(Spotter *spotter, Range range, i32 finder) {
     next[2] = finder;
 }
 
-/* Whether a span may start at a word, or stop before it. "XR-200" is not in "XR-200B". */
-static bool may_cut(const Words *words, i64 at) {
-    if (words->gaps[at] > HYPHEN || !words->in_code[at]) return true;
+/* In a text, an ordinary word that is joined to a code is no part of it. */
+static bool may_bound(const Words *words, i64 at) {
+    if (may_cut(words, at)) return true;
     return words->records[at].flags & ORDINARY && words->records[at].length > 2;
 }
 
@@ -88,7 +88,7 @@ static int possible_stops(const Spotter *spotter, i64 first, i64 stops[MOST_WORD
         bool is_believed = spotter->tags[last].in_name > LEAST_BELIEF;
         if (!(is_counted ? is_believed : is_known(spotter, word)) && !allowance--) break;
         has_substance |= is_counted ? is_believed : has_content(word);
-        if (has_substance && may_cut(words, last + 1) && (may_edge(word) || words->gaps[last] < HYPHEN))
+        if (has_substance && may_bound(words, last + 1) && (may_edge(word) || words->gaps[last] < HYPHEN))
             stops[count++] = last + 1;
     }
     return count;
@@ -99,7 +99,7 @@ static void spot_names(Spotter *spotter, i64 tagged_count, const i64 *tagged_fir
     const Words *words = spotter->words;
     i64 reach = 0, tagged = 0, stops[MOST_WORDS];
     for (i64 first = 0; first < words->count; first++) {
-        if (!spotter->is_searched[first] || !may_cut(words, first) || !may_edge(words->records + first))
+        if (!spotter->is_searched[first] || !may_bound(words, first) || !may_edge(words->records + first))
             continue;
         while (tagged < tagged_count && tagged_first[tagged] < first) tagged++;
         /* An encyclopedia has most pairs of words in some order: "a trip to Rome" is no "Rome Trip". */
@@ -138,7 +138,7 @@ static bool are_linked(const Spotter *spotter, i64 left, i64 right, bool loosely
         if ((is_initial || (is_near && is_loose(spotter, one))) && is_known(spotter, other)) return true;
         if (is_near && is_loose(spotter, other) && is_known(spotter, one)) return true;
     }
-    if (!is_near || !may_cut(words, right)) return is_near;
+    if (!is_near || !may_bound(words, right)) return is_near;
     const TermPostings *terms = &spotter->setting->kb.tables.terms;
     u64 term = pair_term(one, other);
     i64 place = lower_bound(terms->keys, terms->count, term << 32);
@@ -147,7 +147,7 @@ static bool are_linked(const Spotter *spotter, i64 left, i64 right, bool loosely
 
 static void add_part(Spotter *spotter, i64 first, i64 last) {
     const Words *words = spotter->words;
-    if (last - first >= MOST_WORDS_OF_PART || !may_cut(words, first) || !may_cut(words, last + 1)) return;
+    if (last - first >= MOST_WORDS_OF_PART || !may_bound(words, first) || !may_bound(words, last + 1)) return;
     for (const Word *word = words->records + first; word <= words->records + last; word++) {
         bool is_rare = (is_unusual(word) || word->flags & CAPITAL) && word->length >= SHORTEST_WORD;
         if (!(word->flags & (NUMBER | LEGAL_FORM)) && (last > first || is_rare) && is_known(spotter, word)) {

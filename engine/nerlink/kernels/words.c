@@ -26,7 +26,7 @@ void settle_words(
 
 u64 shift_of(u8 length) {
     u64 shift = 1;
-    for (u64 power = 0x9E3779B97F4A7C15u; length; length >>= 1, power *= power)
+    for (u64 power = HASH_BASE; length; length >>= 1, power *= power)
         if (length & 1) shift *= power;
     return shift;
 }
@@ -65,6 +65,10 @@ void narrow_to_cores(const Word *words, i64 count, i64 *first, i64 *stop) {
         first[at] = core.first;
         stop[at] = core.stop;
     }
+}
+
+void mark_cuts(const Words *words, i64 count, bool *are_cuts) {
+    for (i64 at = 0; at < count; at++) are_cuts[at] = may_cut(words, at);
 }
 
 void mark_content(const Word *words, i64 count, bool *is_content) {

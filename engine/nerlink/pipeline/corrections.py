@@ -17,7 +17,7 @@ from nerlink.pipeline.setting import Setting
 from nerlink.pipeline.stages import link_texts
 from nerlink.pipeline.texts import Spans
 from nerlink.results import Candidate, Explanation, Mention
-from nerlink.text.words import HYPHEN, PAUSE, Words
+from nerlink.text.words import PAUSE, Words
 
 CORRECTION = "correction"
 """Among a mention's finders, and its entity's sources."""
@@ -105,7 +105,7 @@ class _Corrector:
         avoided = np.array(addresses_in("\t".join(texts)), int).reshape(-1, 2)
         is_address = np.zeros(len(words), bool)
         is_address[expand_ranges(*(words.starts + offsets).searchsorted(avoided.T))[1]] = True
-        may_cut = np.append((words.gaps[:-1] > HYPHEN) | ~words.in_code, True)
+        may_cut = words.cuts()
         starts, pauses = np.flatnonzero(may_cut[:-1] & ~is_address), bounds_of(words.gaps >= PAUSE)
         hits: list[list[_Hit]] = [[] for _ in texts]
         for size in table.searched_sizes:

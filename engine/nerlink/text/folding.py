@@ -13,8 +13,7 @@ from nerlink.text.english import FUNCTION_WORDS, JOINERS, LEGAL_FORMS, OPENERS, 
 ORDINARY, FUNCTION, JOINER, OPENER = lib.ORDINARY, lib.FUNCTION, lib.JOINER, lib.OPENER
 LEGAL_FORM, NUMBER, CAPITAL, UPPER = lib.LEGAL_FORM, lib.NUMBER, lib.CAPITAL, lib.UPPER
 
-# A text's hash is a polynomial in this, so that the hash of joined words follows from theirs.
-_BASE = 0x9E3779B97F4A7C15  # as in kernels/words.c
+_BASE: int = lib.HASH_BASE
 _LONGEST_HASHED = 255
 SPELLED_LETTERS, FIRST_LETTER_SHIFT = lib.SPELLED_LETTERS, lib.FIRST_LETTER_SHIFT
 

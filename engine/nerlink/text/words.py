@@ -108,6 +108,12 @@ class Words:
         """32 bits of each stem's hash."""
         return self.records["stem_hash"].astype(np.uint32)
 
+    def cuts(self) -> Array:
+        """For each word and the end, whether a name may start there or stop before it: not within a code."""
+        are_cuts = np.empty(len(self) + 1, bool)
+        run("mark_cuts", self.struct, len(are_cuts), are_cuts)
+        return are_cuts
+
     def have(self, flags: int) -> Array:
         return np.asarray(self.flags & flags > 0)
 
