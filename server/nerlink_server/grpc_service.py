@@ -122,7 +122,12 @@ class LinkerService:
         """Gives the caller its time to read. gRPC sends the answer in the handler's task."""
         call, seconds = asyncio.current_task(), self._settings.read_seconds
         assert call is not None
-        alarm = call.get_loop().call_later(seconds, lambda: call.done() or cut_connection(context.peer()))
+
+        def give_up() -> None:
+            if not call.done():  # its callbacks run a turn later
+                cut_connection(context.peer())
+
+        alarm = call.get_loop().call_later(seconds, give_up)
         call.add_done_callback(lambda _: alarm.cancel())
         return answer
 

@@ -150,8 +150,11 @@ class Lane:
 
     def ask_front(self, order: object) -> Any:
         self._tell(order)
-        while isinstance(reply := self._channel.receive(), Abandon):
-            self._is_abandoned = True
+        try:
+            while isinstance(reply := self._channel.receive(), Abandon):
+                self._is_abandoned = True
+        except ConnectionError:
+            raise InterruptedBatchError from None
         if reply is None:
             raise NerlinkError("the shared device failed")
         return reply

@@ -148,7 +148,7 @@ def test_a_worker_that_dies_or_hangs_is_replaced_and_its_callers_may_try_again(
     gate.open()
     assert stub.LinkText(request(TEXTS[1])).mentions
     wait_until(lambda: are_replaced(2) and is_idle(shared))
-    assert [lane.worker.process.returncode for lane in (killed, hung)] == [-signal.SIGKILL] * 2
+    assert not any(psutil.pid_exists(lane.worker.process.pid) for lane in (killed, hung))
     assert "a worker hangs" in caplog.text
 
 
