@@ -193,7 +193,7 @@ def _renamed(old: History, versions: list[_OldVersion], names: dict[str, str]) -
 
 
 def _save_old_manifest(kb: Path, old: History, versions: list[_OldVersion]) -> None:
-    listed = {"versions": [each.model_dump() for each in versions], "files": {}}
+    listed = {"versions": [each.model_dump(exclude={"lineage"}) for each in versions], "files": {}}
     content = {"kind": KB_KIND, "format_version": OLDER_FORMAT, **old.model_dump(), **listed}
     (kb / BACKUP).mkdir(exist_ok=True)
     replace_file(kb / BACKUP / MANIFEST, json.dumps(content, indent=2).encode() + b"\n")
