@@ -44,7 +44,8 @@ def test_packaged_lexicon_follows_the_sense_choices() -> None:
 
 
 @pytest.mark.parametrize("rows", ["a.n.01\tPERSON\tgloss\n", "a.n.01\tPER\tgloss\na.n.01\tORG\tgloss\n"])
-def test_bad_seeds_are_refused(tmp_path: Path, rows: str) -> None:
+def test_bad_seeds_are_refused(tmp_path: Path, monkeypatch, rows: str) -> None:
     (tmp_path / "seeds.tsv").write_text(rows, encoding="utf-8")
+    monkeypatch.setattr("nerlink_training.wordnet_classes.SEEDS_FILE", tmp_path / "seeds.tsv")
     with pytest.raises(ValueError, match=r"a\.n\.01"):
-        read_seeds(tmp_path / "seeds.tsv")
+        read_seeds()

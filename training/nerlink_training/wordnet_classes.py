@@ -43,14 +43,15 @@ def _checked(path: Path, pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
     return labels
 
 
-def read_seeds(path: Path = SEEDS_FILE) -> dict[str, str]:
+def read_seeds() -> dict[str, str]:
     """Synset name to class, in the file's order."""
-    return _checked(path, ((row[0], row[1]) for row in _rows(path)))
+    return _checked(SEEDS_FILE, ((row[0], row[1]) for row in _rows(SEEDS_FILE)))
 
 
-def read_senses(path: Path = SENSES_FILE) -> dict[str, str]:
+def read_senses() -> dict[str, str]:
     """Noun to class, for the nouns whose sense is chosen explicitly."""
-    return _checked(path, ((noun, label) for label, nouns in _rows(path) for noun in nouns.split(", ")))
+    pairs = ((noun, label) for label, nouns in _rows(SENSES_FILE) for noun in nouns.split(", "))
+    return _checked(SENSES_FILE, pairs)
 
 
 def spread(seeds: Mapping[str, str], hyponyms: Callable[[str], Iterable[str]]) -> dict[str, str]:

@@ -12,9 +12,7 @@ from nerlink_evaluation.systems.running import DocumentFailed, System
 MAX_REQUEST_BYTES = 16_000_000
 
 
-def nif_server(
-    system: System, host: str = "127.0.0.1", port: int = 0, style: UriStyle = "wikipedia"
-) -> HTTPServer:
+def nif_server(system: System, port: int = 0, style: UriStyle = "wikipedia") -> HTTPServer:
     """A bound server that answers POST on any path, one request at a time. Call its `serve_forever`."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -46,7 +44,7 @@ def nif_server(
                 self.end_headers()
                 self.wfile.write(body)
 
-    return HTTPServer((host, port), Handler)
+    return HTTPServer(("127.0.0.1", port), Handler)
 
 
 def _annotated(context: NifContext, system: System, style: UriStyle) -> NifContext:

@@ -87,8 +87,9 @@ class PooledEntityEncoder(nn.Module):
 class NameClassifier(nn.Module):
     """Guesses the class of an entity that has little but a name."""
 
-    def __init__(self, vocabulary_size: int, class_count: int, dim: int = 24, hidden: int = 128) -> None:
+    def __init__(self, vocabulary_size: int, class_count: int) -> None:
         super().__init__()
+        dim, hidden = 24, 128
         self.bag = TokenBag(vocabulary_size, dim)
         self.trigrams = nn.Linear(3 * dim, hidden)
         self.output = _perceptron(hidden + 3 * dim, hidden, class_count)

@@ -6,8 +6,9 @@ from torch.nn import functional
 
 
 class Ranker(nn.Module):
-    def __init__(self, mention_columns: int, pair_columns: int, wide: int = 160, narrow: int = 64) -> None:
+    def __init__(self, mention_columns: int, pair_columns: int) -> None:
         super().__init__()
+        wide, narrow = 160, 64
         self.of_mention, self.of_pair = nn.Linear(mention_columns, wide), nn.Linear(pair_columns, wide)
         self.alone = nn.Linear(wide, narrow)
         self.own, self.rivals = nn.Linear(narrow, narrow), nn.Linear(2 * narrow, narrow)
