@@ -1,4 +1,4 @@
-"""One run of `nerlink bulk` on a real local Ray cluster, which resumes a folder that has one part."""
+"""The manual's `nerlink bulk` on a real local Ray cluster. It resumes a folder that has one part."""
 
 import contextlib
 import ipaddress
@@ -15,6 +15,7 @@ import psutil
 import pyarrow
 import pyarrow.parquet
 import pytest
+from tests.manual import command
 
 from nerlink.errors import NerlinkError
 from nerlink_bulk.cluster import ray_cluster
@@ -32,24 +33,25 @@ LINES = [json.dumps({"text": text}) for text in TEXTS]
 @pytest.fixture(scope="module")
 def job(linker, tmp_path_factory):
     home = tmp_path_factory.mktemp("bulk")
-    inputs, out = home / "in", home / "out"
+    inputs, out = home / "crawl", home / "linked"
     inputs.mkdir()
     (inputs / "a.jsonl").write_text("\n".join([*LINES[:3], "not JSON", *LINES[3:]]))
     table = pyarrow.table({"id": ["x", "y"], "text": TEXTS[:2]})
-    pyarrow.parquet.write_table(table, inputs / "b.parquet")
+    pyarrow.parquet.write_table(table, home / "more.parquet")
     (home / "b.jsonl").write_text("\n".join(map(json.dumps, table.to_pylist())))
 
-    task, sources = Task(Output(out), part_rows=2), find_sources([inputs], out)
+    task, sources = Task(Output(out), part_rows=2), find_sources([inputs, home / "more.parquet"], out)
     task.output.begin(task.settings(linker), sources)
     name, rows = next(read_parts(sources[0], task.part_rows))
     link_part(task, linker, name, sources[0].path, rows)
     (out / ".unfinished-1").write_text("what a killed worker left")
 
-    command = [sys.executable, "-m", "nerlink_cli", "bulk", "in", "--out", "out", "--part-rows", "2"]
+    shown = [word.replace("my-kb", "starter") for word in command("docs/deploying.md", "nerlink bulk")[1:]]
+    words = [sys.executable, "-m", "nerlink_cli", *shown, "--part-rows", "2"]
     # Ray keeps a token in the home folder, and its sockets need a short path.
     with tempfile.TemporaryDirectory() as scratch, (home / "log").open("w") as log:
         environment = {**os.environ, "HOME": str(home), "RAY_TMPDIR": scratch}
-        process = psutil.Popen(command, cwd=home, env=environment, stdout=log, stderr=subprocess.STDOUT)
+        process = psutil.Popen(words, cwd=home, env=environment, stdout=log, stderr=subprocess.STDOUT)
         addresses, programs = watch(process)
     printed = (home / "log").read_text()
     return SimpleNamespace(
@@ -76,7 +78,7 @@ def watch(process):
 
 def test_the_parts_in_order_are_what_link_prints(job, linker, monkeypatch, capsys):
     monkeypatch.setattr("nerlink.linker.Linker.load", lambda *_, **__: linker)
-    for path in ("in/a.jsonl", "b.jsonl"):
+    for path in ("crawl/a.jsonl", "b.jsonl"):
         main(["link", "--input", str(job.home / path), "--format", "jsonl"])
     expected = capsys.readouterr().out
     assert expected.count("Angela_Merkel") >= 5

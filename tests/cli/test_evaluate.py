@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
+from tests.manual import command
 
 from nerlink_cli.main import main
 
@@ -119,21 +120,24 @@ def test_check_reports_everything_by_line(nerlink):
     ]
 
 
-def test_an_ablation_and_its_report(nerlink):
-    Path("few.txt").write_text("Lisbon\nSpain\n")
+def test_the_manuals_ablation_and_its_report(nerlink):
+    Path("news.jsonl").rename("test.jsonl")
+    Path("other-systems").mkdir()
+    Path("half.jsonl").rename("other-systems/rival.candidates.test.jsonl")
+    write("places.jsonl", *({"id": name, "name": name} for name in ("Lisbon", "Portugal", "Spain")))
+    nerlink("kb build places.jsonl --out my-kb")
+    Path("ids.txt").write_text("Lisbon\nSpain\n")
     Path("table.tsv").write_text("mention\tentity\nLisbon\tSpain\n")
-    nerlink(
-        "ablate --gold news.jsonl --out runs --threads 1"
-        " --vocabulary few-vocabulary=few.txt --candidate-table wrong:news=table.tsv --leaks few-vocabulary"
-    )
+    assert main([*command("docs/evaluation.md", "nerlink ablate")[1:], "--threads", "1"]) == 0
     measured = {m["name"][1]: m for m in json.loads(Path("runs/ablation.json").read_text())}
     assert {setting: m["candidate_recall"] for setting, m in measured.items()} == {
         "candidates": 100,
         "aliases-only": 100,
         "no-candidates": 100,
-        "few-vocabulary": 50,
-        "wrong": 0,
+        "small-vocabulary": 50,
+        "outside": 0,
     }
-    nerlink("report --gold news.jsonl --predictions runs --out page.html --markdown table.md --plots plots")
-    assert "| nerlink | few-vocabulary † |" in Path("table.md").read_text("utf-8")
+    assert main(command("docs/evaluation.md", "nerlink report")[1:]) == 0
+    tables = Path("tables.md").read_text("utf-8")
+    assert "| nerlink | small-vocabulary † |" in tables and "| rival |" in tables
     assert len(list(Path("plots").iterdir())) == 2

@@ -3,8 +3,10 @@
 import json
 import re
 import shutil
+from contextlib import chdir
 
 import pytest
+from tests.manual import command
 
 from nerlink import Linker
 from nerlink.kb.correct import correct_kb
@@ -21,12 +23,17 @@ OPENINGS = ["my ", "Hello, the ", "since Monday our ", "I think the "]
 KINDS = ["new", "used", "black", "small", "spare"]
 
 
+def run_as_shown(folder, start, *flags) -> int:
+    with chdir(folder):
+        return main([*command("docs/fine-tuning.md", start)[1:], *flags])
+
+
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("finetune")
     (folder / "products.csv").write_text(CATALOGUE)
     columns = ["--column", "id=SKU", "--column", "name=Title", "--column", "show=Price"]
-    assert main(["kb", "build", str(folder / "products.csv"), *columns, "--out", str(folder / "kb")]) == 0
+    assert run_as_shown(folder, "nerlink kb build", *columns) == 0
     return folder
 
 
@@ -50,11 +57,11 @@ def write_pairs(path, rows):
 
 
 def finetune(folder, labels, out, *flags) -> int:
-    return main(["finetune", *map(str, [labels, "--kb", folder / "kb", "--out", out, *flags])])
+    return main(["finetune", *map(str, [labels, "--kb", folder / "shop", "--out", out, *flags])])
 
 
 def test_a_kbs_corrections_are_labels_and_stay_with_it(folder, tmp_path, capsys):
-    kb = shutil.copytree(folder / "kb", tmp_path / "kb")
+    kb = shutil.copytree(folder / "shop", tmp_path / "kb")
     command = ["finetune", "--kb", str(kb), "--out", str(tmp_path / "tuned")]
     assert main(command) == 1 and "no corrections to learn from" in capsys.readouterr().err
     corrections = [Correction(f"{kind} {name}", id_) for id_, name in NICKNAMES.items() for kind in KINDS]
@@ -68,9 +75,10 @@ def test_a_kbs_corrections_are_labels_and_stay_with_it(folder, tmp_path, capsys)
 
 
 def test_one_command_gives_a_model_and_a_kb_that_know_the_labels_and_still_find_people(folder, capsys):
-    labels, out = write_labels(folder / "labels.jsonl", NICKNAMES), folder / "tuned"
-    assert finetune(folder, labels, out, "--epochs", 2) == 0
-    printed = capsys.readouterr().out
+    write_labels(folder / "tickets.jsonl", NICKNAMES)
+    assert run_as_shown(folder, "nerlink finetune", "--epochs", "2") == 0
+    printed, out = capsys.readouterr().out, folder / "tuned"
+    assert f"use it with: {' '.join(command('docs/fine-tuning.md', 'nerlink serve')[2:])}\n" in printed
     assert "F1 on raw text: 0.0 before, 100.0 after" in printed and "\n  the tuned encoder " in printed
 
     tuned = Linker.load(out / "model", out / "kb")
@@ -86,8 +94,7 @@ def test_one_command_gives_a_model_and_a_kb_that_know_the_labels_and_still_find_
             ("Chicago", "LOC", None),
         ]
     # The new KB remembers the export's columns.
-    update = ["kb", "update", out / "kb", "--sync", folder / "products.csv", "--model", out / "model"]
-    assert main(list(map(str, update))) == 0
+    assert run_as_shown(folder, "nerlink kb update") == 0
 
 
 def test_pairs_leave_the_tagger_as_it_is_and_a_second_run_fits_nothing(folder, tmp_path, capsys, monkeypatch):
@@ -140,11 +147,11 @@ def test_the_best_is_kept_of_those_that_are_by_no_measure_worse(scores, kept):
 )
 def test_labels_that_cannot_teach_are_refused_at_once(folder, tmp_path, capsys, nicknames, message):
     labels = write_labels(tmp_path / "labels.jsonl", nicknames)
-    assert main(["finetune", labels, "--kb", str(folder / "kb"), "--out", str(tmp_path / "out")]) == 1
+    assert main(["finetune", labels, "--kb", str(folder / "shop"), "--out", str(tmp_path / "out")]) == 1
     assert message in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
 
 
 def test_another_folder_is_not_written_into(folder, capsys):
-    assert main(["finetune", "labels.jsonl", "--kb", str(folder / "kb"), "--out", str(folder)]) == 1
+    assert main(["finetune", "labels.jsonl", "--kb", str(folder / "shop"), "--out", str(folder)]) == 1
     assert "is not a fine-tuning run" in capsys.readouterr().err

@@ -8,11 +8,11 @@ import sys
 from pathlib import Path
 
 import openpyxl
+from tests.manual import ROOT, snippets
 
 from nerlink.formats.tables import read_table
 from nerlink_evaluation.server_process import running_server
 
-ROOT = Path(__file__).parents[2]
 GUIDE = (ROOT / "docs/catalogues.md").read_text(encoding="utf-8")
 
 
@@ -36,7 +36,7 @@ def edit_the_gaps_as_shown() -> None:
 
 def test_the_guide_s_commands_lead_from_a_workbook_to_a_server_with_two_kbs(nerlink):
     Path("examples").symlink_to(ROOT / "examples")
-    *commands, serve, curl = "".join(re.findall(r"```sh\n(.*?)```", GUIDE, re.DOTALL)).splitlines()
+    *commands, serve, curl = "".join(snippets("docs/catalogues.md", "sh")).splitlines()
     for command in commands:
         status, _, errors = nerlink(command.removeprefix("nerlink "))
         assert status == 0, errors

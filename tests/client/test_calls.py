@@ -1,11 +1,10 @@
 """Batches, look-ups, context and several KBs, from the sync and the async client."""
 
 import json
-import re
 from dataclasses import asdict
-from pathlib import Path
 
 import pytest
+from tests.manual import snippets
 
 import nerlink
 from nerlink_cli.main import main
@@ -115,8 +114,7 @@ def test_the_command_line_passes_them_on(shop_server, tmp_path, capsys):
 
 
 def test_the_manuals_snippets_run_as_written(server, capsys):
-    manual = (Path(__file__).parents[2] / "docs/clients.md").read_text()
-    client, pipeline = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    client, pipeline = snippets("docs/clients.md", "python")
     exec(client.replace(DEFAULT_TARGET, server.target), {})
     assert "0 7 Clinton Hillary Clinton" in capsys.readouterr().out
     exec(pipeline, {})

@@ -6,7 +6,9 @@ import socket
 from pathlib import Path
 
 import pytest
+from tests.manual import command
 
+from nerlink_client.protocol import DEFAULT_TARGET
 from nerlink_server.background import BackgroundServer
 from nerlink_server.settings import ServerSettings
 
@@ -100,7 +102,8 @@ def test_grpcurl_needs_no_proto_file(run, server):
     assert "nerlink.v1.LinkerService" in grpcurl("list").split()
     assert "given_spans" in grpcurl("describe", "nerlink.v1.LinkRequest")
     assert json.loads(grpcurl("grpc.health.v1.Health/Check")) == {"status": "SERVING"}
-    for method in ("LinkText", "Link"):
-        answer = grpcurl(f"nerlink.v1.LinkerService/{method}", data=json.dumps({"text": TEXTS[0]}))
-        first = json.loads(answer)["mentions"][0]
-        assert (TEXTS[0][first["start"] : first["end"]], first["entity"]["id"]) == ("Lisbon", "Lisbon")
+    answer = grpcurl("nerlink.v1.LinkerService/Link", data=json.dumps({"text": TEXTS[0]}))
+    first = json.loads(answer)["mentions"][0]
+    assert (TEXTS[0][first["start"] : first["end"]], first["entity"]["id"]) == ("Lisbon", "Lisbon")
+    shown = [word.replace(DEFAULT_TARGET, server.target) for word in command("docs/clients.md", "grpcurl")]
+    assert json.loads(run(*shown).stdout)["mentions"][0]["entity"]["id"] == "Lisbon"

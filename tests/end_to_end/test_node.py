@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pytest
 import trustme
+from tests.manual import snippets
 
+from nerlink_client.protocol import DEFAULT_TARGET
 from nerlink_server.background import BackgroundServer
 from nerlink_server.settings import ServerSettings
 
@@ -63,3 +65,9 @@ def test_a_full_server_is_tried_again(project, run, start_gated):
     printed = run("node", "--input-type=module", "--eval", FULL_SERVER_SCRIPT, target, cwd=project).stdout
     assert printed.startswith("OVERLOADED")
     assert "gave up after attempt 2" in printed
+
+
+def test_the_manuals_snippet_runs_as_written(project, run, server):
+    script = snippets("docs/clients.md", "js")[0].replace(DEFAULT_TARGET, server.target)
+    printed = run("node", "--input-type=module", "--eval", script, cwd=project).stdout
+    assert printed.startswith("Lisbon Lisbon\nOslo Oslo\n0 [") and "\nferry [" in printed

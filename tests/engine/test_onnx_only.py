@@ -3,12 +3,12 @@
 import ast
 import runpy
 import sys
-from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
 import tokenizers
+from tests.manual import ROOT, command
 
 from nerlink.model.encoded import EncodedText
 from nerlink.model.files import DEFAULT_MODEL, TOKENIZER
@@ -16,7 +16,6 @@ from nerlink.model.pooling import TokenSpans
 from nerlink.model.spans import decode_spans
 from nerlink.model.tokenizer_file import write_uncut
 
-ROOT = Path(__file__).parents[2]
 EXAMPLE = ROOT / "examples" / "onnx_only.py"
 SENTENCES = "Angela Merkel flew from São Paulo to New York. SIEMENS and Nokia met the U.N. in Geneva. "
 
@@ -43,6 +42,14 @@ def test_the_example_gets_our_mentions_classes_and_vectors(example, exact, text,
     np.testing.assert_allclose([each["probabilities"] for each in found], classes, atol=1e-4)
     assert found[0]["ner_class"] == exact.link(text)[0].predicted_class == "PER"
     assert example.mentions(" ") == []
+
+
+def test_the_example_runs_as_the_docs_show(monkeypatch, capsys):
+    monkeypatch.chdir(ROOT)
+    monkeypatch.setattr(sys, "argv", command("docs/onnx.md", "python")[1:])
+    runpy.run_path(sys.argv[0], run_name="__main__")
+    names = [line.split("\t")[2:4] for line in capsys.readouterr().out.splitlines()]
+    assert names == [["Angela Merkel", "PER"], ["Lisbon", "LOC"]]
 
 
 def test_the_example_imports_nothing_else():

@@ -8,6 +8,7 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from tests.manual import command
 from tests.stores.conftest import KEY, SECRET
 
 from nerlink import Linker, NerlinkError
@@ -128,7 +129,10 @@ def test_other_files_in_a_store_are_left_alone(kbs, url, s3):
 
 
 def test_link_takes_its_model_and_its_kb_from_a_store(kbs, url, s3, capsys, tmp_path):
-    copy_kb(kbs[1], f"{url}/kb")
+    places = {"my-kb": str(kbs[1]), "s3://bucket/kb": f"{url}/kb"}
+    *words, source, target = command("docs/deploying.md", "nerlink kb copy")[1:]
+    assert main([*words, places[source], places[target]]) == 0
+    capsys.readouterr()
     s3.put(f"{DEFAULT_MODEL}/", f"{url}/model/", recursive=True)
     flags = ["--model", f"{url}/model", "--kb", f"own={url}/kb", "--format", "jsonl", "--min-confidence", "0"]
     assert main(["link", "We flew to Oslo.", *flags]) == 0

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from tests.manual import snippets
 from tests.wikipedia.dumps import item, page, small_wiki, wikidata, write_dump, xml
 
 from nerlink import Linker
@@ -80,6 +81,12 @@ def test_other_forms_of_a_dump_give_the_same(tmp_path, data):
     (tmp_path / "dump").write_bytes(data)
     with import_wikipedia([tmp_path / "dump"], tmp_path / "work", ImportOptions()) as imported:
         assert list(imported.entities) == ENTITIES
+
+
+def test_the_manuals_snippet_runs_as_written(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(write_dump(tmp_path / "dump.xml.bz2", small_wiki()).parent)
+    exec(snippets("docs/wikipedia.md", "python")[0], {"__name__": "__main__"})
+    assert capsys.readouterr().out.splitlines() == [f"{each.id} {each.url}" for each in ENTITIES]
 
 
 def test_top_keeps_the_most_linked_and_only_links_to_them(kb_wikipedia, tmp_path):
