@@ -1,6 +1,7 @@
 """Rewrites a catalogue as a thesaurus, whose headings are seldom the words that people use."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from random import Random
 
@@ -10,6 +11,7 @@ from nerlink_training.simulated import restyling
 from nerlink_training.simulated.catalogue import STRINGS, Catalogue, whole_string
 from nerlink_training.simulated.ontologies import Synset
 
+_CASES: tuple[Callable[[str], str], ...] = (str.title, str.title, str.capitalize, str)
 _NARROWER = (
     *("{0}, {1}", "{0}, {1}", "{1} {0}", "{1} {0}", "{0}, {1}, {2}", "{0} {3}", "{0}, Type {3}"),
     *("{0} with {2}", "{0}, {1}, {3}", "{2} {0}"),
@@ -35,7 +37,7 @@ def as_thesaurus(catalogue: Catalogue, synonyms: dict[str, list[str]], random: R
     named = {mention.entity for document in documents for mention in document.mentions}
     written = " ".join(document.text for document in documents).lower()
     taken = {name.lower() for entity in catalogue.entities for name in (entity.name, *entity.aliases)}
-    recased, richness = random.choice([str.title, str.title, str.capitalize, str]), random.uniform(0.3, 1)
+    recased, richness = random.choice(_CASES), random.uniform(0.3, 1)
     rows, narrower = [], []
     for entity in catalogue.entities:
         others = [each for each in synonyms.get(entity.name.lower(), ()) if each.lower() not in taken]
