@@ -1,12 +1,13 @@
 # The packaged model's ranker. docs/training.md has the commands, and says what the two folders hold.
 seed: 0
-fitting: {epochs: 9, learning_rate: 3.0e-3}
+fitting: {epochs: 10, learning_rate: 3.0e-3}
 min_confidence: 0.3
 
 lessons:
   - name: wikipedia
     entities: $NERLINK_DATA/wikipedia/entities.jsonl.gz
     labelled: [$NERLINK_DATA/benchmarks/aida-train.jsonl.gz]
+    is_catalogue: false
     corpora:
       # The encoder has learned these, so the small tier reads most of them.
       - {path: $NERLINK_DATA/benchmarks/aida-train.jsonl.gz, counts: labelled, small: 1, nil_weight: 1.8, views: 2, no_aliases: 0.2, short_names: 0.06}
@@ -38,6 +39,7 @@ lessons:
   - name: starter-namesakes
     entities: $NERLINK_SIMULATED/starter/entities.jsonl
     meanings: false
+    is_catalogue: false
     corpora: [*namesakes, {<<: *namesakes, path: $NERLINK_SIMULATED/metonyms/marked.jsonl, weight: 4}]
 
   - name: abt-buy

@@ -50,10 +50,9 @@ def refit(recipe: RankerRecipe, model_folder: Path | None, out: Path, without: S
     training, dev = list[Case](), list[Case]()
     for (lesson, corpus), file in zip(corpora, files, strict=True):
         source = f"{lesson.name.rstrip('-0123456789')}/{corpus.path.name.partition('.')[0]}"
+        own = partial(replace, kb=kbs[lesson.name], source=source, is_catalogue=lesson.is_catalogue)
         cases = (
-            replace(
-                case, kb=kbs[lesson.name], weight=corpus.weight, nil_weight=corpus.nil_weight, source=source
-            )
+            own(case, weight=corpus.weight, nil_weight=corpus.nil_weight)
             for case in pickle.loads(file.read_bytes())
         )
         (dev if corpus.is_dev else training).extend(cases)
