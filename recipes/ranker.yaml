@@ -1,6 +1,6 @@
 # The packaged model's ranker. docs/training.md has the commands, and says what the two folders hold.
 seed: 0
-fitting: {epochs: 10, learning_rate: 3.0e-3}
+fitting: {epochs: 9, learning_rate: 3.0e-3}
 min_confidence: 0.3
 
 lessons:
