@@ -66,6 +66,7 @@ def fit_rankers(
             stage = stage.model_copy(update={"epochs": (stage.epochs + 1) // 2})
         for line in tables[1].report(ranker):
             log.info("%s: %s", graph, line)
+        del tables  # gigabytes, which the next pass's must not lie beside
 
 
 def _first_parts(_: Model, case: Case) -> Iterator[Part]:
