@@ -26,7 +26,7 @@ lessons:
       - {<<: *namesakes, path: $NERLINK_SIMULATED/titles/marked.jsonl, lower_case: 0, upper_case: 0}
       - &rivalled {<<: *namesakes, path: $NERLINK_SIMULATED/rivalled/marked.jsonl, views: 2, hide_gold: 0.45}
       - {<<: *rivalled, path: $NERLINK_SIMULATED/rivalled/linked.jsonl, spans: some, counts: in_kb}
-      - {path: $NERLINK_DATA/english/gum-open-train.jsonl.gz, spans: some, views: 3, excerpts: 12, given: 0.5}
+      - {path: $NERLINK_DATA/english/gum-open-train.jsonl.gz, spans: some, views: 3, excerpts: 12, given: 0.5, nil_weight: 1.5}
       - {path: $NERLINK_DATA/english/meantime-en.jsonl.gz, spans: some, views: 3}
       - {path: $NERLINK_DATA/english/mintaka-en.jsonl.gz, spans: none, part: [0, 0.4], given: 0.5}
       - {path: $NERLINK_DATA/english/conel-train.jsonl.gz, spans: none, given: 1}
@@ -40,7 +40,7 @@ lessons:
     entities: $NERLINK_SIMULATED/starter/entities.jsonl
     meanings: false
     is_catalogue: false
-    corpora: [*namesakes, {<<: *namesakes, path: $NERLINK_SIMULATED/metonyms/marked.jsonl, weight: 4}]
+    corpora: [*namesakes, {<<: *namesakes, path: $NERLINK_SIMULATED/metonyms/marked.jsonl, weight: 7}]
 
   - name: abt-buy
     entities: $NERLINK_DATA/domains/abt-buy/entities.jsonl.gz
@@ -69,7 +69,7 @@ lessons:
   - name: lgl
     entities: $NERLINK_DATA/domains/geonames-lgl/entities.jsonl.gz
     corpora:
-      - {path: $NERLINK_DATA/domains/geonames-lgl/train.jsonl.gz, views: 3, given: 0.5, no_aliases: 0.05, hide_gold: 0.04}
+      - {path: $NERLINK_DATA/domains/geonames-lgl/train.jsonl.gz, views: 3, given: 0.5, no_aliases: 0.05, hide_gold: 0.04, weight: 1.6}
       - {<<: *dev, path: $NERLINK_DATA/domains/geonames-lgl/dev.jsonl.gz}
       - {<<: *given, path: $NERLINK_DATA/domains/geonames-lgl/dev.jsonl.gz}
   - name: ncbi-disease
