@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from nerlink.arrays import Array, bounds_of, members_of, ranks_in_groups
 from nerlink.pipeline.score import Logits, RankerInputs
 from nerlink_training.examples import UNLINKED
-from nerlink_training.networks.ranker import Ranker
+from nerlink_training.networks.ranker import Member
 from nerlink_training.ranking.cases import Case
 from nerlink_training.ranking.noise import Noise
 
@@ -85,9 +85,10 @@ class Choices:
             (each.mean(dim=0), each.std(dim=0, correction=0).clamp(min=_LEAST_SPREAD)) for each in samples
         ]
 
-    def fold_scales_into(self, ranker: Ranker) -> None:
+    def fold_scales_into(self, ranker: nn.Module) -> None:
         """So that it reads the columns as they are."""
         if self.scales:
+            assert isinstance(ranker, Member)
             for layer, (mean, spread) in zip(
                 (ranker.of_mention, ranker.of_pair, ranker.direct),
                 (*self.scales, self.scales[1]),
@@ -97,15 +98,15 @@ class Choices:
                 layer.bias.data -= layer.weight.data @ mean
         self.scales = None
 
-    def losses(self, ranker: Ranker, batch: Array, noise: np.random.Generator | None = None) -> Tensor:
+    def losses(self, ranker: nn.Module, batch: Array, noise: np.random.Generator | None = None) -> Tensor:
         return functional.cross_entropy(*self._logits(ranker, batch, noise), reduction="none")
 
-    def loss(self, ranker: Ranker) -> float:
+    def loss(self, ranker: nn.Module) -> float:
         with torch.no_grad():
             losses = np.concatenate([self.losses(ranker, batch).numpy() for batch in self._in_order()])
         return float(np.average(losses, weights=self.weights))
 
-    def report(self, ranker: Ranker) -> Iterator[str]:
+    def report(self, ranker: nn.Module) -> Iterator[str]:
         """For each source. Overlapping links are all counted, so F1 is a little low."""
         outcomes = []
         with torch.no_grad():
@@ -135,7 +136,7 @@ class Choices:
         return np.array_split(np.arange(len(self)), len(self) // _SCORED_AT_ONCE + 1)
 
     def _logits(
-        self, ranker: Ranker, batch: Array, noise: np.random.Generator | None
+        self, ranker: nn.Module, batch: Array, noise: np.random.Generator | None
     ) -> tuple[Tensor, Tensor]:
         """By mention: NIL, the candidates left out, and each candidate. And the right one's place."""
         owners, positions = members_of(self._bounds, batch)
@@ -152,15 +153,15 @@ class Choices:
             .items()
         }
         mentions, pairs = inputs["mentions"].float(), inputs["pairs"].float()
-        spoiler, kept = noise and Noise(noise, owners, self._is_catalogue[batch]), None
+        spoiler = noise and Noise(noise, owners, self._is_catalogue[batch])
         if spoiler:
             spoiler.spoil(mentions.numpy(), self._of_mentions, pairs.numpy(), self._of_pairs)
         for values, (mean, spread) in zip((mentions, pairs), self.scales or (), strict=False):
             values.sub_(mean).div_(spread)
         if spoiler:
             pairs *= torch.from_numpy(spoiler.kept_columns(pairs.shape[1])).index_select(0, inputs["owners"])
-            kept = torch.from_numpy(spoiler.kept_units(ranker.of_pair.out_features))
-        of_pairs, of_nil = ranker(mentions, pairs, inputs["owners"], inputs["slots"], kept)
+            inputs["kept"] = torch.from_numpy(spoiler.kept_units(Member.WIDE))
+        of_pairs, of_nil = ranker(**inputs | {"mentions": mentions, "pairs": pairs})
         of_pairs = functional.pad(of_pairs + torch.from_numpy(earlier), (1, 0), value=_ABSENT)
         others = [
             of_nil + torch.from_numpy(self._earlier_nil[batch]),
