@@ -5,7 +5,8 @@ model:
   architecture: marked
   classifier: separate
   classifier_encoder: default  # the packaged encoder, which knows the classes already
-  entity_tokens: 48
+  context_tokens: 40
+  entity_tokens: 32
   candidate_limit: 10
 techniques: {representation: true, negative_sampling: true, decoding: soft, ranker_features: false}
 
@@ -13,7 +14,7 @@ dropout: 0.0
 lower_case: 0
 upper_case: 0
 batch_mentions: 20
-hard_negatives: 6
+hard_negatives: 5
 random_negatives: 8
 save_steps: 200
 dev_documents: 72
@@ -33,6 +34,6 @@ stages:
     head_learning_rate: 3.0e-3
   - name: classifier
     learns: classes
-    mix: {aida: 1, wikipedia: 0.08}
+    mix: {aida: 0.6, wikipedia: 0.05}
     learning_rate: 6.0e-5
     head_learning_rate: 3.0e-3
