@@ -7,15 +7,14 @@ lessons:
   - name: wikipedia
     entities: $NERLINK_DATA/wikipedia/entities.jsonl.gz
     labelled: [$NERLINK_DATA/benchmarks/aida-train.jsonl.gz]
-    is_catalogue: false
     corpora:
       # The encoder has learned these, so the small tier reads most of them.
-      - {path: $NERLINK_DATA/benchmarks/aida-train.jsonl.gz, counts: labelled, small: 1, weight: 1.4, nil_weight: 1.8, views: 2, no_aliases: 0.2, short_names: 0.06}
-      - {path: $NERLINK_DATA/benchmarks/aida-train.jsonl.gz, counts: labelled, views: 1, no_aliases: 0.2, short_names: 0.06, weight: 0.5, nil_weight: 2.5}
-      - {path: everyday/news.jsonl, small: 0.7, weight: 1.4, nil_weight: 1.5, short_names: 0.06}
-      - {path: everyday/tweets.jsonl, small: 0.7, weight: 1.4, nil_weight: 1.5}
-      - {path: everyday/short.jsonl, small: 0.7, weight: 1.4, nil_weight: 1.5}
-      - {path: everyday/names.jsonl, small: 0.7, weight: 1.4, nil_weight: 1.5}
+      - {path: $NERLINK_DATA/benchmarks/aida-train.jsonl.gz, counts: labelled, small: 1, nil_weight: 1.8, views: 2, no_aliases: 0.2, short_names: 0.06}
+      - {path: $NERLINK_DATA/benchmarks/aida-train.jsonl.gz, counts: labelled, views: 1, no_aliases: 0.2, short_names: 0.06, weight: 0.4, nil_weight: 2.5}
+      - {path: everyday/news.jsonl, small: 0.7, nil_weight: 1.5, short_names: 0.06}
+      - {path: everyday/tweets.jsonl, small: 0.7, nil_weight: 1.5}
+      - {path: everyday/short.jsonl, small: 0.7, nil_weight: 1.5}
+      - {path: everyday/names.jsonl, small: 0.7, nil_weight: 1.5}
       - {path: $NERLINK_DATA/wikipedia/linked-text-featured.jsonl.gz, spans: some, counts: in_kb, part: [0.97, 1], given: 0.6, short_names: 0.06}
       - {path: $NERLINK_DATA/wikipedia/linked-text-general.jsonl.gz, spans: some, counts: in_kb, part: [0.86, 1], given: 0.6, short_names: 0.06}
       - {path: $NERLINK_SIMULATED/wikipedia/linked.jsonl, spans: some, counts: in_kb, no_aliases: 0.05}
@@ -26,7 +25,7 @@ lessons:
       - {<<: *namesakes, path: $NERLINK_SIMULATED/titles/marked.jsonl, lower_case: 0, upper_case: 0}
       - &rivalled {<<: *namesakes, path: $NERLINK_SIMULATED/rivalled/marked.jsonl, views: 2, hide_gold: 0.45}
       - {<<: *rivalled, path: $NERLINK_SIMULATED/rivalled/linked.jsonl, spans: some, counts: in_kb}
-      - {path: $NERLINK_DATA/english/gum-open-train.jsonl.gz, spans: some, views: 3, excerpts: 12, given: 0.5, nil_weight: 1.5}
+      - {path: $NERLINK_DATA/english/gum-open-train.jsonl.gz, spans: some, views: 3, excerpts: 12, given: 0.5}
       - {path: $NERLINK_DATA/english/meantime-en.jsonl.gz, spans: some, views: 3}
       - {path: $NERLINK_DATA/english/mintaka-en.jsonl.gz, spans: none, part: [0, 0.4], given: 0.5}
       - {path: $NERLINK_DATA/english/conel-train.jsonl.gz, spans: none, given: 1}
@@ -39,8 +38,7 @@ lessons:
   - name: starter-namesakes
     entities: $NERLINK_SIMULATED/starter/entities.jsonl
     meanings: false
-    is_catalogue: false
-    corpora: [*namesakes, {<<: *namesakes, path: $NERLINK_SIMULATED/metonyms/marked.jsonl, weight: 7}]
+    corpora: [*namesakes, {<<: *namesakes, path: $NERLINK_SIMULATED/metonyms/marked.jsonl, weight: 4}]
 
   - name: abt-buy
     entities: $NERLINK_DATA/domains/abt-buy/entities.jsonl.gz
@@ -69,7 +67,7 @@ lessons:
   - name: lgl
     entities: $NERLINK_DATA/domains/geonames-lgl/entities.jsonl.gz
     corpora:
-      - {path: $NERLINK_DATA/domains/geonames-lgl/train.jsonl.gz, views: 3, given: 0.5, no_aliases: 0.05, hide_gold: 0.04, weight: 1.6}
+      - {path: $NERLINK_DATA/domains/geonames-lgl/train.jsonl.gz, views: 3, given: 0.5, no_aliases: 0.05, hide_gold: 0.04}
       - {<<: *dev, path: $NERLINK_DATA/domains/geonames-lgl/dev.jsonl.gz}
       - {<<: *given, path: $NERLINK_DATA/domains/geonames-lgl/dev.jsonl.gz}
   - name: ncbi-disease
@@ -83,7 +81,7 @@ simulated:
     dev: [companies-3, shop-7, directory-*-3, lookalike-*-3]
     without_meanings: [starter*, famous-0, famous-1, shop-2]
     labelled: [labelled-*, ncbi-2, companies-5]
-    weights: {starter: 1.5, thesaurus-*: 0.7, ncbi-*: 2, esco-*: 2, shop-*: 1.3, directory-*: 1.5, lookalike-synonyms-*: 1, lookalike-*: 2}
+    weights: {ncbi-*: 4, esco-*: 2, shop-*: 1.3, directory-*: 1.5, lookalike-synonyms-*: 1, lookalike-*: 2}
     marked: {nil_weight: 0.8, small: 0.3, given: 0.2, hide_gold: 0.03, hide_given: 0.03, no_aliases: 0.04, lower_case: 0.08}
     linked: {spans: some, given: 0.3, hide_gold: 0.03, hide_given: 0.03, no_aliases: 0.04, lower_case: 0.08}
     strings: {nil_weight: 0.5, given: 0.9, hide_gold: 0, hide_given: 0.03, no_aliases: 0.04, excerpts: 0, misspelt: 0}

@@ -48,7 +48,7 @@ def sample_inputs(network: LinkerNetwork, graph: str, batch: int, length: int) -
     shapes[:, 1] = OPEN_SHAPE
     if isinstance(ranker := network.graphs[graph], Ranker):
         owners = np.nonzero(mask)[0]
-        sizes = (batch, ranker.mention_columns), (len(owners), ranker.pair_columns)
+        sizes = (batch, ranker.of_mention.in_features), (len(owners), ranker.of_pair.in_features)
         mentions, pairs = (generator.random(size, np.float32) for size in sizes)
         return RankerInputs(mentions, pairs, owners).for_graph()
     inputs = {

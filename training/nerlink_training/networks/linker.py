@@ -33,8 +33,6 @@ from nerlink_training.networks.transformer import (
 
 Weights = dict[str, Tensor]
 
-_RANKER_MEMBERS = (2, 1)
-
 
 class Blueprint(BaseModel):
     """With the model's settings, enough to build the networks again with no download."""
@@ -96,8 +94,8 @@ class LinkerNetwork(nn.Module):
     def add_rankers(self, columns: RankerColumns) -> None:
         """Untrained ones, in place of any that there are."""
         widths = len(columns.of_pairs), len(columns.of_pairs) + len(columns.of_context)
-        for name, width, size in zip(RANKERS, widths, _RANKER_MEMBERS, strict=True):
-            self.graphs[name] = Ranker(len(columns.of_mentions), width, size).to(self.log_scale.device)
+        for name, width in zip(RANKERS, widths, strict=True):
+            self.graphs[name] = Ranker(len(columns.of_mentions), width).to(self.log_scale.device)
 
     @property
     def token_table(self) -> str:

@@ -6,27 +6,9 @@ from torch.nn import functional
 
 
 class Ranker(nn.Module):
-    """The mean of members that learn apart. Each alone owes about a point on a catalogue to chance."""
-
-    def __init__(self, mention_columns: int, pair_columns: int, size: int) -> None:
-        super().__init__()
-        self.mention_columns, self.pair_columns = mention_columns, pair_columns
-        self.members = nn.ModuleList(Member(mention_columns, pair_columns) for _ in range(size))
-
-    def forward(
-        self, mentions: Tensor, pairs: Tensor, owners: Tensor, slots: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        logits = [member(mentions, pairs, owners, slots) for member in self.members]
-        of_pairs, of_nil = (torch.stack(each).mean(dim=0) for each in zip(*logits, strict=True))
-        return of_pairs, of_nil
-
-
-class Member(nn.Module):
-    WIDE, NARROW = 160, 64
-
     def __init__(self, mention_columns: int, pair_columns: int) -> None:
         super().__init__()
-        wide, narrow = self.WIDE, self.NARROW
+        wide, narrow = 160, 64
         self.of_mention, self.of_pair = nn.Linear(mention_columns, wide), nn.Linear(pair_columns, wide)
         self.alone = nn.Linear(wide, narrow)
         self.own, self.rivals = nn.Linear(narrow, narrow), nn.Linear(2 * narrow, narrow)

@@ -50,9 +50,10 @@ def refit(recipe: RankerRecipe, model_folder: Path | None, out: Path, without: S
     training, dev = list[Case](), list[Case]()
     for (lesson, corpus), file in zip(corpora, files, strict=True):
         source = f"{lesson.name.rstrip('-0123456789')}/{corpus.path.name.partition('.')[0]}"
-        own = partial(replace, kb=kbs[lesson.name], source=source, is_catalogue=lesson.is_catalogue)
         cases = (
-            own(case, weight=corpus.weight, nil_weight=corpus.nil_weight)
+            replace(
+                case, kb=kbs[lesson.name], weight=corpus.weight, nil_weight=corpus.nil_weight, source=source
+            )
             for case in pickle.loads(file.read_bytes())
         )
         (dev if corpus.is_dev else training).extend(cases)

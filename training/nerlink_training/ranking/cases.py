@@ -76,7 +76,6 @@ class Case:
     weight: float = 1.0
     nil_weight: float = 1.0
     source: str = ""
-    is_catalogue: bool = False
 
 
 def has_links(cases: Sequence[Case]) -> bool:

@@ -5,20 +5,24 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from nerlink.arrays import Array, bounds_of, members_of, ranks_in_groups
 from nerlink.pipeline.score import Logits, RankerInputs
 from nerlink_training.examples import UNLINKED
-from nerlink_training.networks.ranker import Member
+from nerlink_training.networks.ranker import Ranker
 from nerlink_training.ranking.cases import Case
-from nerlink_training.ranking.noise import Noise
 
 _ABSENT = -1e4
 _SCORED_AT_ONCE = 2048
+# Kinds of evidence that some KBs lack, each with the share of mentions that are taught to do without it.
+_DROPPED = {"meaning": 0.06, "description": 0.04, "document": 0.03}
+# There are few KBs to learn from, and the ranker must not know them by their figures.
+_BLURRED = {"kb.size": 0.12, "kb.proper_names": 0.12, "kb.largest_class": 0.12, "mention.text_words": 0.1}
 # Most candidates are soon hopeless. A sample of them, weighed up, teaches as much.
 _HOPELESS, _HOPELESS_SHARE = 5e-4, 0.15
+_DROPOUT = 0.2
 _LEAST_SPREAD = 0.3
 _REPORTED_THRESHOLD = 0.4
 
@@ -63,14 +67,13 @@ class Choices:
                         np.float32
                     ),
                     np.full(size, _label(case), object),
-                    np.full(size, case.is_catalogue),
                 )
             )
         columns = map(np.concatenate, zip(*kept, strict=True))
         self.mentions, counts, self._is_found, self._earlier_nil, self._left_out = (
             next(columns) for _ in range(5)
         )
-        self.pairs, self._is_right, self._earlier, self.weights, self._labels, self._is_catalogue = columns
+        self.pairs, self._is_right, self._earlier, self.weights, self._labels = columns
         self._bounds, self._is_rival = bounds_of(counts), np.ones(len(self.pairs), bool)
 
     def __len__(self) -> int:
@@ -85,10 +88,9 @@ class Choices:
             (each.mean(dim=0), each.std(dim=0, correction=0).clamp(min=_LEAST_SPREAD)) for each in samples
         ]
 
-    def fold_scales_into(self, ranker: nn.Module) -> None:
+    def fold_scales_into(self, ranker: Ranker) -> None:
         """So that it reads the columns as they are."""
         if self.scales:
-            assert isinstance(ranker, Member)
             for layer, (mean, spread) in zip(
                 (ranker.of_mention, ranker.of_pair, ranker.direct),
                 (*self.scales, self.scales[1]),
@@ -98,15 +100,15 @@ class Choices:
                 layer.bias.data -= layer.weight.data @ mean
         self.scales = None
 
-    def losses(self, ranker: nn.Module, batch: Array, noise: np.random.Generator | None = None) -> Tensor:
+    def losses(self, ranker: Ranker, batch: Array, noise: np.random.Generator | None = None) -> Tensor:
         return functional.cross_entropy(*self._logits(ranker, batch, noise), reduction="none")
 
-    def loss(self, ranker: nn.Module) -> float:
+    def loss(self, ranker: Ranker) -> float:
         with torch.no_grad():
             losses = np.concatenate([self.losses(ranker, batch).numpy() for batch in self._in_order()])
         return float(np.average(losses, weights=self.weights))
 
-    def report(self, ranker: nn.Module) -> Iterator[str]:
+    def report(self, ranker: Ranker) -> Iterator[str]:
         """For each source. Overlapping links are all counted, so F1 is a little low."""
         outcomes = []
         with torch.no_grad():
@@ -136,7 +138,7 @@ class Choices:
         return np.array_split(np.arange(len(self)), len(self) // _SCORED_AT_ONCE + 1)
 
     def _logits(
-        self, ranker: nn.Module, batch: Array, noise: np.random.Generator | None
+        self, ranker: Ranker, batch: Array, noise: np.random.Generator | None
     ) -> tuple[Tensor, Tensor]:
         """By mention: NIL, the candidates left out, and each candidate. And the right one's place."""
         owners, positions = members_of(self._bounds, batch)
@@ -153,15 +155,24 @@ class Choices:
             .items()
         }
         mentions, pairs = inputs["mentions"].float(), inputs["pairs"].float()
-        spoiler = noise and Noise(noise, owners, self._is_catalogue[batch])
-        if spoiler:
-            spoiler.spoil(mentions.numpy(), self._of_mentions, pairs.numpy(), self._of_pairs)
+        if noise:
+            spreads = np.array([_BLURRED.get(name, 0) for name in self._of_mentions], np.float32)
+            blurred = np.flatnonzero(spreads)
+            mentions[:, blurred] += torch.from_numpy(
+                noise.standard_normal((len(batch), len(blurred)), np.float32) * spreads[blurred]
+            )
+            for kind, share in _DROPPED.items():
+                dropped = np.flatnonzero((noise.random(len(batch)) < share)[owners])
+                pairs.numpy()[
+                    np.ix_(dropped, np.flatnonzero(np.strings.startswith(self._of_pairs, kind)))
+                ] = 0
         for values, (mean, spread) in zip((mentions, pairs), self.scales or (), strict=False):
             values.sub_(mean).div_(spread)
-        if spoiler:
-            pairs *= torch.from_numpy(spoiler.kept_columns(pairs.shape[1])).index_select(0, inputs["owners"])
-            inputs["kept"] = torch.from_numpy(spoiler.kept_units(Member.WIDE))
-        of_pairs, of_nil = ranker(**inputs | {"mentions": mentions, "pairs": pairs})
+        kept = None
+        if noise:
+            is_kept = noise.random((len(batch), ranker.of_pair.out_features), np.float32) > _DROPOUT
+            kept = torch.from_numpy(is_kept / np.float32(1 - _DROPOUT))
+        of_pairs, of_nil = ranker(mentions, pairs, inputs["owners"], inputs["slots"], kept)
         of_pairs = functional.pad(of_pairs + torch.from_numpy(earlier), (1, 0), value=_ABSENT)
         others = [
             of_nil + torch.from_numpy(self._earlier_nil[batch]),

@@ -9,7 +9,6 @@ from dataclasses import replace
 import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
-from torch import nn
 
 from nerlink.arrays import sums_by
 from nerlink.model.model import Model
@@ -61,9 +60,7 @@ def fit_rankers(
         ranker = checkpoint.network.graphs[graph]
         assert isinstance(ranker, Ranker)
         log.info("%s: %d mentions, %d pairs", graph, len(tables[0]), len(tables[0].pairs))
-        generator = np.random.default_rng(seed)
-        for network in ranker.cpu().members if is_new else [ranker.cpu()]:
-            _fit(network, graph, tables[0], tables[1], stage, generator, is_new)
+        _fit(ranker.cpu(), graph, tables[0], tables[1], stage, np.random.default_rng(seed), is_new)
         ranker.to(checkpoint.network.device)
         if is_new:  # the second pass has less to learn, and would soon trust the first too much
             stage = stage.model_copy(update={"epochs": (stage.epochs + 1) // 2})
@@ -102,7 +99,7 @@ def _second_parts(model: Model, case: Case) -> Iterator[Part]:
 
 
 def _fit(
-    ranker: nn.Module,
+    ranker: Ranker,
     name: str,
     training: Choices,
     dev: Choices,

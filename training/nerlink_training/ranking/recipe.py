@@ -41,8 +41,6 @@ class Lesson(Section):
     labelled: tuple[File, ...] = ()
     """As in `kb build`."""
     meanings: bool = True
-    is_catalogue: bool = True
-    """It stands for KBs that the model has never seen, so its evidence is spoiled more."""
     corpora: list[Corpus]
 
 

@@ -31,7 +31,6 @@ from nerlink_training.simulated.relabelling import (
 from nerlink_training.simulated.shops import Shop
 from nerlink_training.simulated.slices import KINDS, Slicer
 from nerlink_training.simulated.slots import Slots
-from nerlink_training.simulated.thesauri import as_thesaurus, synonyms_in
 
 _SLICES = dict.fromkeys(KINDS, 2) | {
     "companies": 7,
@@ -42,7 +41,6 @@ _SLICES = dict.fromkeys(KINDS, 2) | {
     "works": 3,
     "medicine": 3,
 }
-_THESAURI = {"medicine": 4, "concepts": 4, "equipment": 2, "species": 2, "schools": 1, "software": 1}
 _SHOPS, _LABELLED_SHOPS, _VOCABULARIES = 52, 5, 3
 _FOREIGN = ("mintaka-de", "mintaka-fr", "meantime-es", "meantime-nl")
 
@@ -81,11 +79,6 @@ def catalogues(data: Path, wordnet: Path, everyday: Path) -> Iterator[tuple[str,
     for kind, count in _SLICES.items():
         for number in range(count):
             yield (name := f"{kind}-{number}"), slicer.slice(kind, Random(name))
-    synonyms = synonyms_in(synsets)
-    for kind, count in _THESAURI.items():
-        for number in range(count):
-            random = Random(name := f"thesaurus-{kind}-{number}")
-            yield name, as_thesaurus(slicer.slice(kind, random, is_curated=True), synonyms, random)
     slots = Slots(encyclopedia, [*marked.documents, *read_corpus(everyday / "terms.jsonl")])
     directories = Directories(encyclopedia, slots)
     for kind, count in DIRECTORIES.items():
@@ -126,9 +119,6 @@ def catalogues(data: Path, wordnet: Path, everyday: Path) -> Iterator[tuple[str,
     ]
     for number in range(_VOCABULARIES):
         yield (name := f"ncbi-{number}"), vocabulary(abstracts, diseases, Random(name))
-    for number in range(_VOCABULARIES):
-        random = Random(name := f"ncbi-thesaurus-{number}")
-        yield name, as_thesaurus(vocabulary(abstracts, diseases, random), synonyms, random)
 
 
 def main() -> None:

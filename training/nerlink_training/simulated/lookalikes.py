@@ -19,14 +19,14 @@ from nerlink_training.simulated.slices import KINDS
 from nerlink_training.simulated.slots import Form, Slots, filled, joined, with_name
 
 LOOKALIKES = {
-    "towns": 44,
+    "towns": 26,
     "regions": 8,
-    "brands": 30,
+    "brands": 20,
     "firms": 14,
-    "acronyms": 36,
+    "acronyms": 14,
     "staff": 6,
-    "software": 20,
-    "things": 32,
+    "software": 14,
+    "things": 20,
     "synonyms": 24,
 }
 _WORD = re.compile(r"(?<![\w'-])[A-Za-z][a-z]{2,}(?![\w'-])")
@@ -240,9 +240,6 @@ class Lookalikes:
             name = f"{random.choice(sorted(self._uses))} {synset.lemmas[0].title()}"
             rows.append(Entity(synset.id, name, synset.gloss.capitalize(), {word[0].upper(): None}))
             text, start = sentence.text, word.start()
-            if not any(first < word.end() and start < stop for first, stop in sentence.spans):
-                # Labelled, so that it is also shown as a given span.
-                sentence = replace(sentence, mentions=(*sentence.mentions, label(*word.span(), None)))
             end = random.choice([len(text), (text + " ").find(" ", word.end() + 1)])
             shouted = replace(sentence, text=text[:start] + text[start:end].upper() + text[end:])
             for plain in (sentence, shouted, _as_headline(sentence, start)):
@@ -307,7 +304,6 @@ class Lookalikes:
         for name in random.sample(sorted(self._uses), 4):
             classes = random.sample(("INST", "VEHI", "FOOD"), 2)
             rows += [Entity(f"{name} {each}", name, f"A {noun(each)} in three sizes") for each in classes]
-            texts += [self._as_word(name, rows, random) for _ in range(3)]
             for each in classes * 3:
                 texts.append(framed("possessions", (name, f"{name} {each}"), random, Noun=noun(each)))
         for _ in range(4):

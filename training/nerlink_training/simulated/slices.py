@@ -106,17 +106,17 @@ class Slicer:
         self._encyclopedia, self._marked, self._linked = encyclopedia, marked, linked
         self._members: dict[str, list[Article]] = {}
 
-    def slice(self, name: str, random: Random, *, is_curated: bool = False) -> Catalogue:
-        """A curated list is long, and has aliases."""
+    def slice(self, name: str, random: Random) -> Catalogue:
         kind, style = KINDS[name], _Style.drawn(name, random)
-        least = kind.most / (3 if name == "famous" else 8 if is_curated else 200)
-        if is_curated:
-            style = replace(style, aliases="listed", popularity="none", case="kept", inverts=False)
         if name not in self._members:
             fitting = filter(kind.holds, self._encyclopedia.articles.values())
             self._members[name] = sorted(fitting, key=lambda article: -article.links)
         members = self._members[name]
-        size = round(math.exp(random.uniform(math.log(least), math.log(kind.most))))
+        size = round(
+            math.exp(
+                random.uniform(math.log(kind.most / (3 if name == "famous" else 200)), math.log(kind.most))
+            )
+        )
         marked = self._chosen(
             self._marked, members, _MARKED_CHARS // (4 if kind.are_concepts else 1), size, random
         )
