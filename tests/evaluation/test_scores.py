@@ -4,7 +4,7 @@ import pytest
 
 from nerlink.errors import InputError
 from nerlink.formats.documents import Annotation, Document
-from nerlink_evaluation.bootstrap import compare, interval
+from nerlink_evaluation.bootstrap import compare, interval, mean_difference
 from nerlink_evaluation.gold import read_redirects
 from nerlink_evaluation.predictions import Prediction
 from nerlink_evaluation.scores import Counts, score
@@ -109,3 +109,11 @@ def test_pairing_finds_a_difference_smaller_than_the_intervals():
     assert compare(weaker, weaker).p_value == 1
     with pytest.raises(InputError, match="same documents"):
         compare(weaker, scores_when_right(bool, size=3))
+
+
+def test_a_mean_difference_is_paired_and_weighs_corpora_alike():
+    weaker = scores_when_right(lambda number: number % 2)
+    stronger = scores_when_right(lambda number: number % 2 or number < 20)
+    small = scores_when_right(lambda number: number % 2, size=10)
+    difference = mean_difference([stronger, small], [weaker, small], "accuracy")
+    assert 0 < difference.low < difference.value == 1.25 < difference.high < 2.5
