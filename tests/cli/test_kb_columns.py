@@ -90,6 +90,14 @@ def test_an_ignored_column_does_not_come_out_under_a_new_heading(build, nerlink,
     assert "'Margin %' would be shown to every caller" in result[2]
 
 
+def test_ignoring_one_more_column_does_not_show_the_others(build, nerlink, shown):
+    build("--column id=SKU --column show=* --column ignore=Margin")
+    assert nerlink("kb update kb --sync e.csv --column ignore=Price")[0] == 0
+    assert set(shown()) == {"Kind"}
+    assert nerlink("kb update kb --sync e.csv --column ignore= --column ignore=Margin")[0] == 0
+    assert set(shown()) == {"Kind", "Price"}
+
+
 def test_a_rebuild_keeps_columns_urls_and_labels(build, nerlink, shown, linker):
     Path("l.jsonl").write_text('{"text": "pot", "mentions": [{"start": 0, "end": 3, "entity": "1"}]}')
     flags = "--column id=SKU --column ignore=Margin --column show=Price"

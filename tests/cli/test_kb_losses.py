@@ -34,6 +34,10 @@ BAD_EXPORTS = {
         HEADER + "".join(f"s{n},Ada {n}\n" for n in range(60)),
         "another list, with 60 new ids such as 's0'",
     ),
+    "same ids": (
+        HEADER + "".join(row.replace("Marlow", "Ada Brook") for row in ROWS),
+        "100 of the 100 ids to other names; it seems to be another list, or numbered anew: '0000' was",
+    ),
     "short list": (HEADER + "s0,Ada\ns1,Bo\n", "another list, with 2 new ids such as 's0'"),
     "no aliases": (
         HEADER + "".join(row.replace(f",M{n},", ",,") for n, row in enumerate(ROWS)),
@@ -76,6 +80,29 @@ def test_a_bad_export_is_refused_with_its_cause_until_it_is_allowed(nerlink, kb,
     assert contents(kb) == before
     assert nerlink("kb update kb --sync e.csv --allow-deletes 100")[0] == 0
     assert list(read_entities_of(kb)) == list(read_entities(Path("e.csv")))
+
+
+def test_allowing_deletes_does_not_empty_a_column_too(nerlink, kb, contents):
+    Path("e.csv").write_text(
+        HEADER + "".join(row.replace(f",M{n},", ",,") for n, row in enumerate(ROWS[:50]))
+    )
+    before = contents(kb)
+    errors = nerlink("kb update kb --sync e.csv")[2]
+    assert "delete 50 of" in errors and "also empty the column 'aliases'" in errors
+    assert "empty the column 'aliases'" in nerlink("kb update kb --sync e.csv --allow-deletes 50")[2]
+    assert contents(kb) == before
+
+
+def test_an_export_that_ends_inside_a_row_is_refused(nerlink, kb):
+    Path("e.csv").write_text(HEADER + "".join(ROWS[:97]) + "0097,Mar")
+    assert "e.csv:99: the file seems to be cut off in this row" in nerlink("kb update kb --sync e.csv")[2]
+    Path("e.csv").write_text((HEADER + "".join(ROWS)).strip())
+    assert nerlink("kb update kb --sync e.csv")[0] == 0
+
+
+def test_all_names_may_be_restyled(nerlink, kb):
+    Path("e.csv").write_text(HEADER + "".join(row.replace("Marlow", "MARLOW-ON-SEA") for row in ROWS))
+    assert nerlink("kb update kb --sync e.csv")[1].startswith("added 0, changed 100, deleted 0")
 
 
 def test_a_dry_run_shows_counts_and_examples(nerlink, kb, contents):

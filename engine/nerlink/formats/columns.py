@@ -23,7 +23,8 @@ _Plan = tuple[dict[str, list[str]], list[str], str | None]
 def parse_columns(flags: Iterable[str], remembered: Columns | None = None) -> dict[str, list[str]]:
     """From texts such as `name=Product Title`.
 
-    They replace the `remembered` headings of the same field, and `aliases=` forgets those.
+    They replace the `remembered` headings of the same field, and `aliases=` forgets those. Where all columns
+    are shown, `ignore` only adds, or ignoring one more column would publish the others.
     """
     kept = {field: list(headings) for field, headings in (remembered or {}).items()}
     columns: dict[str, list[str]] = {}
@@ -36,6 +37,8 @@ def parse_columns(flags: Iterable[str], remembered: Columns | None = None) -> di
         else:
             raise InputError(f"--column is {flag!r}; write FIELD=HEADING, as in name=Title")
     columns = kept | columns
+    if ALL in columns.get(SHOW, ()) and IGNORE in kept:
+        columns[IGNORE] = list({field_name(each): each for each in kept[IGNORE] + columns[IGNORE]}.values())
     shown = set(map(field_name, columns.get(SHOW, ())))
     if both := [heading for heading in columns.get(IGNORE, ()) if field_name(heading) in shown]:
         raise InputError(
@@ -141,5 +144,5 @@ class ColumnLayout:
         if missing and new:
             raise InputError(
                 f"the ignored column {missing[0]!r} is missing, and the new column {new[0]!r} would be shown "
-                "to every caller; say which to leave out with --column ignore=HEADING, or ignore= for none"
+                "to every caller; add --column ignore=HEADING, or --column 'show=*' --column show=HEADING"
             )

@@ -11,6 +11,8 @@ from nerlink.limits import MAX_LINE_CHARS
 
 _SEPARATORS = "\t,;|"
 _MOST_HEADER_LINES = 2000
+# After this many rows with every cell, and no others, a program has written the file.
+_TELLING_ROWS = 5
 _QUOTED_CELL = re.compile(r'"((?:[^"]|"")*+)"')
 
 _Lines = Iterator[tuple[int, str]]
@@ -42,8 +44,9 @@ def unquoted(cell: str) -> str:
 
 
 def _rows(file: TableFile, lines: _Lines, above: int, separator: str, quoted: bool, width: int) -> Rows:
+    last_line, full_rows, has_short_rows = "", 0, False
     rows = csv.reader(
-        (line for _, line in lines),
+        (last_line := text for _, text in lines),
         delimiter=separator,
         quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
         skipinitialspace=True,
@@ -63,6 +66,15 @@ def _rows(file: TableFile, lines: _Lines, above: int, separator: str, quoted: bo
         if len(cells) > width and any(map(str.strip, cells[width:])):
             fix = f"put quotes around a cell that holds {separator!r}" if quoted else "no cell may hold a tab"
             raise InputError(f"{file}:{line}: the row has {len(cells)} cells and the header {width}; {fix}")
+        if len(cells) >= width:
+            full_rows += 1
+        elif any(map(str.strip, cells)):
+            if full_rows >= _TELLING_ROWS and not has_short_rows and not last_line.endswith(("\n", "\r")):
+                raise InputError(
+                    f"{file}:{line}: the file seems to be cut off in this row, which has {len(cells)} of "
+                    f"{width} cells; if it is whole, end it with a line break"
+                )
+            has_short_rows = True
         yield line, cells
 
 

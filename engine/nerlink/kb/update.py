@@ -16,7 +16,7 @@ from nerlink.formats.columns import ALL, SHOW
 from nerlink.formats.files import field_name, listed
 from nerlink.kb.build.changes import Changes, changes_of, changes_to_match
 from nerlink.kb.build.classing import KnownClasses
-from nerlink.kb.build.losses import Allowance, given_up_columns, refusal
+from nerlink.kb.build.losses import ALSO, Allowance, given_up_columns, refusals
 from nerlink.kb.build.next_version import write_next_version
 from nerlink.kb.build.tables import TableWriter
 from nerlink.kb.build.workers import Workers
@@ -82,12 +82,12 @@ def update_kb(
         changes = _changes(old, model, sync, upsert, delete, scratch)
         if not len(changes.sources):
             raise InputError(f"this would delete every entity of {folder}")
-        reason = ""
+        reasons = []
         if sync is not None:
             forgotten = was.columns.keys() - settings.columns.keys()
             given_up = given_up_columns(was.columns, settings.columns) | forgotten
-            reason = refusal(changes, filled, allow_deletes, given_up)
-        report = _report(old, changes, settings, sorted(changes.filled(filled).attributes), reason)
+            reasons = refusals(changes, filled, allow_deletes, given_up)
+        report = _report(old, changes, settings, sorted(changes.filled(filled).attributes), reasons)
         if sync is None and upsert is None:
             _check_shown(folder, was, report)
         return old, changes, report
@@ -126,7 +126,7 @@ def _changes(
 
 
 def _report(
-    old: StoredVersion, changes: Changes, settings: KbSettings, headings: Sequence[str], reason: str
+    old: StoredVersion, changes: Changes, settings: KbSettings, headings: Sequence[str], reasons: list[str]
 ) -> UpdateReport:
     def first(records: Records, rows: Array) -> list[Entity]:
         return [records[row] for row in rows[:_EXAMPLES].tolist()]
@@ -137,8 +137,8 @@ def _report(
         "deleted": first(changes.old, changes.deleted_rows),
     }
     counts = len(changes.sources), changes.added, changes.changed, changes.deleted
-    if reason:
-        enough = changes.deleted if reason.startswith("delete") else "all"
+    if reason := ALSO.join(reasons):
+        enough = changes.deleted if reasons[-1].startswith("delete") else "all"
         reason = f"this sync would {reason}. If this is meant, add --allow-deletes {enough}"
     corrections = old.corrections()
     is_deleted = np.isin(changes.old.rows_of([each.entity for each in corrections]), changes.deleted_rows)

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from rapidfuzz import fuzz, utils
 
 from nerlink.arrays import Array
 from nerlink.entities import Entity
@@ -19,6 +20,8 @@ from nerlink.kb.build.parts import Batch
 from nerlink.kb.filled import Filled
 from nerlink.kb.records import Records, entity_of, open_lines, record_of
 from nerlink.storage.postings import Postings
+
+_LEAST_LIKENESS = 60  # of two names of one entity, in percent
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class Changes:
     """The columns of the fresh records."""
     overwritten: Filled
     """Those of the records that they replace."""
+    strangers: Array
+    """The fresh records whose name has nothing to do with the one that their id had."""
     unknown_ids: Sequence[str] = ()
     """Those to delete that the KB lacks."""
 
@@ -138,7 +143,7 @@ def _compare(
 ) -> tuple[Changes, Array]:
     """The changes that leave only these entities; and for each entity, the old row of its id or -1."""
     path, ends = scratch / "fresh.jsonl", array("q", [0])
-    twins, old_rows, sources = array("q"), array("q"), array("q")
+    twins, old_rows, sources, strangers = array("q"), array("q"), array("q"), array("q")
     written, overwritten = Filled(), Filled()
     with path.open("wb") as file:
         for batch in intake.checked_batches(entities, classes, scratch):
@@ -151,6 +156,8 @@ def _compare(
                 fresh.append(entity)
                 if was:
                     stale.append(entity_of(was))
+                    if _is_stranger(entity, stale[-1]):
+                        strangers.append(len(twins))
                 sources.append(len(old) + len(twins))
                 twins.append(row if was and _links_alike(entity, stale[-1]) else -1)
                 ends.append(ends[-1] + file.write(record))
@@ -159,7 +166,16 @@ def _compare(
     records = Records(open_lines(path), np.asarray(ends), Postings.empty())
     known, places = np.asarray(old_rows), np.asarray(sources)
     replaced = known[places >= len(old)]
-    return Changes(old, records, places, np.asarray(twins), replaced, written, overwritten), known
+    changes = Changes(
+        old, records, places, np.asarray(twins), replaced, written, overwritten, np.asarray(strangers)
+    )
+    return changes, known
+
+
+def _is_stranger(new: Entity, old: Entity) -> bool:
+    if new.name in (old.name, *old.aliases) or old.name in new.aliases:
+        return False
+    return fuzz.token_set_ratio(new.name, old.name, processor=utils.default_process) < _LEAST_LIKENESS
 
 
 def _links_alike(new: Entity, old: Entity) -> bool:

@@ -13,31 +13,49 @@ from nerlink.formats.files import field_name, listed
 from nerlink.kb.build.changes import Changes
 from nerlink.kb.filled import Filled
 
+ALSO = ". It would also "
 Allowance = int | Literal["all"] | None
 """How many entities, or values of an emptied column, may go. None allows what an ordinary day brings."""
 
-_MOST_SHARE, _ALWAYS_FEW = 0.1, 5
+_MOST_SHARE, _ALWAYS_FEW, _FEW_STRANGERS = 0.1, 5, 2
 _SAMPLED, _SEARCHED = 200, 200_000
 
 
-def refusal(
+def refusals(
     changes: Changes, before: Filled, allowed: Allowance = None, given_up: Collection[str] = ()
-) -> str:
-    """Why these changes look like an accident, or nothing. `given_up` columns may be emptied."""
+) -> list[str]:
+    """Each way in which these changes look like an accident. `given_up` columns may be emptied."""
     if allowed == "all":
-        return ""
-    deleted, total = changes.deleted, len(changes.old)
-    most = min(max(_MOST_SHARE * total, _ALWAYS_FEW), total - 1) if allowed is None else allowed
-    if deleted > most:
+        return []
+    deleted, total, reasons = changes.deleted, len(changes.old), []
+    ordinary = min(max(_MOST_SHARE * total, _ALWAYS_FEW), total - 1)
+    if deleted > (ordinary if allowed is None else allowed):
         count = f"all {total:,}" if deleted == total else f"{deleted:,} of the {total:,}"
-        return f"delete {count} entities; {_why_deleted(changes)}"
+        reasons.append(f"delete {count} entities; {_why_deleted(changes)}")
+    if len(changes.strangers) > max(ordinary, _FEW_STRANGERS, allowed or 0):
+        reasons.append(_of_strangers(changes))
+    # What is allowed for deletions does not also pay for a column.
+    spare = max((allowed or 0) - deleted, 0)
+    return [*reasons, *filter(None, [_of_emptied_columns(changes, before, spare, given_up)])]
+
+
+def _of_strangers(changes: Changes) -> str:
+    first = int(changes.strangers[0])
+    new, old = changes.fresh[first], changes.old[int(changes.replaced[first])]
+    return (
+        f"give {len(changes.strangers):,} of the {len(changes.old):,} ids to other names; it seems to be "
+        f"another list, or numbered anew: {new.id!r} was {old.name!r}, and is now {new.name!r}"
+    )
+
+
+def _of_emptied_columns(changes: Changes, before: Filled, spare: int, given_up: Collection[str]) -> str:
     after = changes.filled(before)
     # A column that goes with its only entities is no accident, so only those that stay are counted.
     lost, left = _by_name(changes.overwritten), _by_name(after)
     emptied = [
         heading
         for heading in (*+changes.overwritten.fields, *changes.overwritten.attributes)
-        if not left[name := field_name(heading)] and lost[name] > (allowed or 0) and name not in given_up
+        if not left[name := field_name(heading)] and lost[name] > spare and name not in given_up
     ]
     if not emptied:
         return ""

@@ -12,7 +12,7 @@ from nerlink.formats.columns import ALL, SHOW
 from nerlink.formats.files import listed
 from nerlink.kb.build.changes import Changes, changes_to_match
 from nerlink.kb.build.classing import KnownClasses
-from nerlink.kb.build.losses import given_up_columns, refusal
+from nerlink.kb.build.losses import ALSO, given_up_columns, refusals
 from nerlink.kb.corrections import Correction
 from nerlink.kb.folder import StoredVersion, map_records
 from nerlink.kb.labels import LabelCounts
@@ -94,7 +94,8 @@ def weigh_replacing(
     """What these entities would change, and why that looks like an accident, if it does."""
     changes = changes_to_match(map_records(old.files), entities, classes, scratch)
     given_up = given_up_columns(old.settings.columns, settings.columns)
-    return changes, refusal(changes, old.filled(), given_up=given_up) if len(changes.sources) else ""
+    reasons = refusals(changes, old.filled(), given_up=given_up) if len(changes.sources) else []
+    return changes, ALSO.join(reasons)
 
 
 def readable_versions(kb: Path, history: History, *, verify: bool) -> Iterator[StoredVersion]:
