@@ -43,6 +43,10 @@ def seen(text: str, markup: str = "auto") -> str:
         ('Rome<iframe src="a">Oslo', "Rome|Oslo"),
         ('Rome <a href="/Oslo', "Rome"),
         ("<p>Rome<script>go('Oslo')", "Rome"),
+        ("<p>Rome<script type='module'>go('Oslo')", "Rome"),
+        ('<script src="a.js"/><p>Rome</p><svg><style/></svg>Lima<script>Oslo</script>', "Rome|Lima"),
+        ('<td nowrap align=left title="to Oslo">Rome <my-widget title=Paris>', "Rome"),
+        ("<span>Siemens</span><span>Toy</span><span>ota</span>", "Siemens|Toyota"),
     ],
 )
 def test_html_is_read_as_its_visible_text(text, visible):
@@ -57,7 +61,10 @@ def test_html_is_read_as_its_visible_text(text, visible):
         "AT&T, R&D; Q&A, ?id=1&copy=2&lt=3, &nosuch;",
         "Jo <jo@example.org> and <https://example.org/a?b=c>",
         "List<String> on <Main Street> for <Angela Merkel>",
+        "Take a<b then x=2 for Toyota, and c>d for Oslo",
+        'Price<a and b="x in Lisbon',
         "The <script> tag broke in Lisbon",
+        'Paste <script src="x.js"> into the page, said Microsoft',
         "A stray `<style>` or (<script>) broke it in Lisbon",
         "Comments start with <!-- in Lisbon",
         "**Angela** _Merkel_",

@@ -18,6 +18,7 @@ from nerlink.text.words import BREAK, SPACE, Words
 WordRange = tuple[int, int]
 
 _COORDINATORS, _MOST_WORDS_BEFORE_HEAD = frozenset(Words.of(["and or"]).stems.tolist()), 3
+_MOST_LISTED_WORDS = 16
 _LEAST_SHARE_OF_NOUNS = 0.15
 
 
@@ -60,20 +61,23 @@ class Spotter:
             after = first - 1
             if stop - first < 2 or after < 1 or words.stems.item(after) not in _COORDINATORS:
                 continue
-            for size, head in itertools.product(
-                range(1, _MOST_WORDS_BEFORE_HEAD + 1), range(first + 1, stop)
+            if words.gaps[first] != SPACE:
+                continue
+            heads = [
+                texts.joined[start : texts.word_ends[stop - 1]]
+                for start in texts.word_starts[first + 1 : stop]
+            ]
+            for end, size in itertools.product(
+                self._ends_of_items(after), range(1, _MOST_WORDS_BEFORE_HEAD + 1)
             ):
                 if (
-                    after >= size
-                    and self.is_searched[after - size]
-                    and words.gaps[first] == SPACE
-                    and BREAK not in words.gaps[after - size + 1 : first].tobytes()
+                    end >= size
+                    and self.is_searched[end - size]
+                    and BREAK not in words.gaps[end - size + 1 : first].tobytes()
                 ):
-                    own = texts.joined[texts.word_starts[after - size] : texts.word_ends[after - 1]]
-                    readings.append(
-                        f"{own} {texts.joined[texts.word_starts[head] : texts.word_ends[stop - 1]]}"
-                    )
-                    ranges.append((after - size, after))
+                    own = texts.joined[texts.word_starts[end - size] : texts.word_ends[end - 1]]
+                    readings += [f"{own} {head}" for head in heads]
+                    ranges += [(end - size, end)] * len(heads)
         if not readings:
             return {}
         are_names = np.empty(len(readings), bool)
@@ -85,3 +89,13 @@ class Spotter:
             are_names,
         )
         return dict(itertools.compress(zip(ranges, readings, strict=True), are_names))
+
+    def _ends_of_items(self, coordinator: int) -> Iterator[int]:
+        """Of a list such as "lung, head and", from the last. Each is the place of the word after an item."""
+        texts, end = self._texts, coordinator
+        yield end
+        for word in range(coordinator - 1, max(coordinator - _MOST_LISTED_WORDS, 0), -1):
+            if end - word > _MOST_WORDS_BEFORE_HEAD:
+                return
+            if texts.joined[texts.word_ends[word - 1] : texts.word_starts[word]].strip() == ",":
+                yield (end := word)

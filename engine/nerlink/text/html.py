@@ -29,6 +29,11 @@ _VOID = _names("area base br col embed hr img input link meta source track wbr")
 # The tokenizer reads no tag after one of these until it is closed.
 _RAW = _HIDDEN | _names("textarea title")
 _KNOWN = _INLINE | _SPACING | _FLOWING | _PREFORMATTED | _HIDDEN | _VOID | _names("head tbody tfoot thead")
+# The attributes that have no value. Other bare words are prose, as in `a<b then x=2 and c>d`.
+_FLAGS = _names(
+    "allowfullscreen async autofocus autoplay checked compact controls crossorigin defer disabled download"
+    " hidden itemscope loop multiple muted nomodule noshade novalidate nowrap open readonly required selected"
+)
 
 # No alternative reads past the next `<`, which keeps the search linear.
 _OPENING = re.compile(
@@ -40,6 +45,8 @@ _OPENING = re.compile(
     )?""",
     re.IGNORECASE | re.VERBOSE,
 )
+_REST_OF_TAG = re.compile(r"[^<>]*+>")
+_ATTRIBUTE = re.compile(r"""([^\s=>]++)\s*+(=\s*+(?:"[^"]*+"?|'[^']*+'?|\S*+))?""")
 _CDATA_MARK = re.compile(r"<!\[CDATA\[|\]\]>")
 # Without its semicolon any other escape is more likely text, as in "?id=1&copy=2".
 _SLOPPY_ESCAPE = re.compile(r"&(?:amp|nbsp|quot|lt|gt|#\d+)(?![\w=])")
@@ -69,7 +76,7 @@ def html_edits(text: str) -> Iterator[Edit]:
         elif token.type is TokenType.CHARACTER_REFERENCE:
             is_escape = source.endswith(";") or _SLOPPY_ESCAPE.match(text, start)
             shown = _READ_AS.get(token.data or "", token.data or "") if is_escape else source
-        elif tag == last_closed == "a" and not last_shown.isspace():  # the links of a menu
+        elif tag == last_closed and _starts_next_item(tag, last_shown, text[end : end + 1]):
             shown = BREAK
         else:
             shown = _shown_for(tag, last_shown, text[end : end + 1])
@@ -96,7 +103,8 @@ def _masked(text: str) -> str:
         # Under another name, an element that is left open does not swallow the text after it.
         name = (match["name"] or "").lower()
         is_left_open = name in _RAW and name not in closed and name not in ("script", "style")
-        return f"<z{match[0][2:]}" if is_left_open or name in ("plaintext", "xmp") else match[0]
+        is_empty = name in _RAW and text.endswith("/>", 0, _end_of(match))
+        return f"<z{match[0][2:]}" if is_left_open or is_empty or name in ("plaintext", "xmp") else match[0]
 
     masked = _OPENING.sub(mask, text.replace("\r", " "))
     if "<![CDATA[" not in text:
@@ -115,17 +123,34 @@ def _is_markup(opening: re.Match[str], closed: set[str]) -> bool:
     name = opening["name"].lower()
     if name in closed:
         return True
+    if opening["sure"] == "/>":
+        return True
+    if name in _RAW and _is_spoken_of(opening):
+        return False
     if opening["sure"] or opening["unquoted"]:
-        return bool(opening["sure"]) or name in _KNOWN
-    if opening["words"]:
-        return opening["name"] in _VOID
-    return name in _KNOWN and not (name in _RAW and _is_spoken_of(opening))
+        attributes = _ATTRIBUTE.findall(opening.string, opening.end("name"), opening.end())
+        is_prose = any(not value and key.isalpha() and key.lower() not in _FLAGS for key, value in attributes)
+        return name in _VOID or not is_prose
+    return opening["name"] in _VOID if opening["words"] else name in _KNOWN
+
+
+def _end_of(opening: re.Match[str]) -> int:
+    """The opening stops at a tag's first quote."""
+    rest = _REST_OF_TAG.match(opening.string, opening.end() - 1)
+    return (rest or opening).end()
 
 
 def _is_spoken_of(opening: re.Match[str]) -> bool:
     """As in "the <script> tag". Left open, it would hide the rest of the text."""
-    text, (start, end) = opening.string, opening.span()
+    text, start, end = opening.string, opening.start(), _end_of(opening)
     return text.endswith(tuple(" `(\"'“‘"), 0, start) and text.startswith(tuple(" .,:;?`)\"'”’"), end)
+
+
+def _starts_next_item(tag: str | None, last_shown: str, following: str) -> bool:
+    """Of a menu's links, or of labels side by side. Editors cut words into spans too, not at a capital."""
+    if tag == "a":
+        return not last_shown.isspace()
+    return tag in _INLINE and last_shown.islower() and following.isupper()
 
 
 def _shown_for(tag: str | None, last_shown: str, following: str) -> str:
