@@ -80,8 +80,15 @@ class LinkerService:
             if not self._access.accepts(authorization):
                 stream.stop_reading(UNAUTHENTICATED)
 
+    def _end_a_silent_stream(self) -> bool:
+        """Or streams that a caller has leaked would keep all others out for good."""
+        stream = max(self._streams, key=lambda each: each.silent_seconds)
+        if is_idle := stream.silent_seconds > self._settings.idle_seconds:
+            stream.stop_reading(_TOO_MANY_STREAMS)
+        return is_idle
+
     async def _link(self, _requests: object, context: grpc.aio.ServicerContext) -> None:
-        is_full = len(self._streams) >= self._settings.max_streams
+        is_full = len(self._streams) >= self._settings.max_streams and not self._end_a_silent_stream()
         if refusal := self._pipeline.outage or (_TOO_MANY_STREAMS if is_full else None):
             self._pipeline.metrics.count_refusal("Link", refusal.reason)
             await abort(context, refusal)

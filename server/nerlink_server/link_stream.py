@@ -1,6 +1,7 @@
 """One call of the Link RPC."""
 
 import asyncio
+import time
 from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
@@ -57,8 +58,15 @@ class LinkStream:
         self._ready: asyncio.Queue[_Ready | None] = asyncio.Queue()
         self._ending: Failure | None = None
         self._alarm: asyncio.TimerHandle | None = None
+        self._last_answered = time.monotonic()
         self._reader = asyncio.create_task(self._read())
         self._reader.add_done_callback(lambda _: self._ready.put_nowait(None))
+
+    @property
+    def silent_seconds(self) -> float:
+        """Since it last had work. 0 while it has some, or is ending."""
+        is_silent = self._make_room in self._pipeline.arrivals.waiting and not self._unanswered
+        return time.monotonic() - self._last_answered if is_silent and not self._ending else 0
 
     def stop_reading(self, why: Failure) -> None:
         if self._reader.cancel():
@@ -124,6 +132,7 @@ class LinkStream:
 
     async def _write(self, ready: _Ready) -> None:
         self._watch_write(hold := self._unanswered.pop(ready.task))
+        self._last_answered = time.monotonic()
         try:
             await self._context.write(ready.answer)
         finally:

@@ -1,4 +1,4 @@
-"""Nothing is left behind. The bounds would catch a leak of about 1 kB for each stream or request."""
+"""Nothing is left behind. The bounds catch a leak of about 1 kB a request, or 12 kB with the real encoder."""
 
 import asyncio
 import gc

@@ -3,6 +3,7 @@
 import itertools
 import threading
 from collections import Counter
+from contextlib import suppress
 from queue import SimpleQueue
 
 import grpc
@@ -98,6 +99,22 @@ def test_streams_past_their_limit_are_refused_until_one_ends(start, connect, wai
     source.put(None)
     assert list(first) == []
     assert next(stub.Link(iter([request(SMALL)]))).mentions
+
+
+def test_a_long_silent_stream_gives_its_place_to_a_new_one(start, connect, wait_until):
+    server = start(http_port=0, max_streams=1, idle_seconds=1)
+    stub, source = connect(server), SimpleQueue()
+    leaked = stub.Link(iter(source.get, None))
+    wait_until(lambda: scrape(server)["open_streams"] == 1)
+
+    def is_answered() -> bool:
+        with suppress(grpc.RpcError):
+            return bool(next(stub.Link(iter([request(SMALL)]))).mentions)
+        return False
+
+    wait_until(is_answered)
+    assert reason_of(leaked) == "OVERLOADED"
+    source.put(None)
 
 
 def test_a_client_that_stops_reading_stalls_only_itself(start, tiny, connect, wait_until):

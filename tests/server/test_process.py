@@ -112,7 +112,7 @@ def test_a_hung_encoder_turns_health_and_does_not_hold_up_the_exit(tmp_path, wai
             assert reason_of(call) == "ENCODER_DOWN"
             return not is_serving(health)
 
-        assert is_serving(health)
+        wait_until(lambda: is_serving(health))
         wait_until(hangs)
         process.send_signal(signal.SIGTERM)
         assert process.wait(60) == 0

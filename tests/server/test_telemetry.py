@@ -119,6 +119,7 @@ def test_traces_continue_the_callers_and_have_a_span_for_each_stage(
 def test_traces_follow_the_standard_variables(start, connect, collector, monkeypatch, variables, names):
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
+    monkeypatch.setattr("nerlink_server.tracing._FLUSH_SECONDS", 60)
     server = start(otel_endpoint=collector[0])
     connect(server).LinkText(request(TEXT))
     server.stop()  # which sends what is left
