@@ -34,6 +34,6 @@ stages:
     head_learning_rate: 3.0e-3
   - name: classifier
     learns: classes
-    mix: {aida: 0.6, wikipedia: 0.05}
+    mix: {aida: 1, wikipedia: 0.05}
     learning_rate: 6.0e-5
     head_learning_rate: 3.0e-3

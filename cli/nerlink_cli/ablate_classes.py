@@ -110,7 +110,7 @@ def _served_accuracy(
     checkpoint, model, kb = (out / "best" / name for name in ("checkpoint", "model", "kb"))
     study.save(row, checkpoint)
     export_model(checkpoint, model, int8=False)
-    build_kb(study.candidates(gold), kb, load_model(model), labels, replace=True)
+    build_kb(study.candidates(gold, row), kb, load_model(model), labels, replace=True)
     links = [replace(each, mentions=tuple(m for m in each.mentions if m.entity)) for each in gold]
     command = [sys.executable, "-m", "nerlink_cli", "serve", f"--model={model}", f"--kb={kb}", "--workers=1"]
     with running_server(command, watch_memory=False) as server, Client(server.target) as client:

@@ -14,6 +14,8 @@ class Row:
     rule: str = ""
     options: LinkOptions = field(default_factory=LinkOptions)
     knows_gold_class: bool = False
+    trusts_guesses: bool = True
+    """As in the paper, each entity has a class. A KB by itself lets those of a doubtful class pass."""
 
     @property
     def label(self) -> str:
@@ -30,6 +32,7 @@ ROWS = tuple(
         Row(linker, "CG", LinkOptions(class_filter=True)),
         Row(linker, "CD", LinkOptions(class_decoding="soft")),
         Row(linker, "CD, hard", LinkOptions(class_decoding="hard")),
+        Row(linker, "CD, sure classes", LinkOptions(class_decoding="soft"), trusts_guesses=False),
         Row(linker, "CD, gold class", LinkOptions(class_decoding="hard"), knows_gold_class=True),
     )
 )

@@ -47,10 +47,11 @@ class Study:
     def __init__(self, runs: Mapping[str, Run]) -> None:
         self._runs, run = runs, runs[WITH_CLASSES]
         self._tables, self._classes = run.tables(with_held_out=True), run.labeller.classes
+        self._trusted_classes = replace(self._classes, confidences=np.ones_like(self._classes.confidences))
         self._model = run.checkpoint.model(finds_mentions=False)
         # With no vectors all cosines tie, and the first of each list wins.
         self._unread = for_negatives(self._tables, self._classes, self._model)
-        self.version = version_of(each.checkpoint.fingerprint() for each in runs.values())
+        self.version = version_of([repr(ROWS), *(each.checkpoint.fingerprint() for each in runs.values())])
 
     def answers(self, documents: Sequence[Document], *, as_served: bool) -> dict[str, Answers]:
         """By row. `as_served` computes in float32, as a server's CPU does."""
@@ -81,10 +82,16 @@ class Study:
             hits += (self._classified(links).argmax(axis=1) == self._classes.numbers[links.gold]).tolist()
         return 100 * sum(hits) / max(len(hits), 1)
 
-    def candidates(self, documents: Sequence[Document]) -> list[Entity]:
-        """Each entity that a row could choose for these links, in the KB's order."""
-        rows = {row for links in self._batches(documents) for row in self._uncut_lists(links)[1].tolist()}
-        return [self._tables.records[row] for row in sorted(rows)]
+    def candidates(self, documents: Sequence[Document], row: Row) -> list[Entity]:
+        """Each entity that the row could choose for these links, in the KB's order."""
+        places = np.unique(
+            np.concatenate([self._uncut_lists(links)[1] for links in self._batches(documents)])
+        )
+        entities = [self._tables.records[place] for place in places.tolist()]
+        if not row.trusts_guesses:
+            return entities
+        classes = (self._model.settings.classes[number] for number in self._classes.numbers[places])
+        return [replace(entity, ner_class=name) for entity, name in zip(entities, classes, strict=True)]
 
     def save(self, row: Row, folder: Path) -> None:
         """A checkpoint whose defaults are the row's."""
@@ -104,7 +111,9 @@ class Study:
         for row in ROWS:
             classes = gold if row.knows_gold_class else predicted
             mentions = replace(links.mentions, vectors=vectors[row.linker], class_probabilities=classes)
-            yield row, _answered(_setting(*linkers[row.linker], row.options), links, mentions)
+            model, kb = linkers[row.linker]
+            kb = replace(kb, classes=self._trusted_classes) if row.trusts_guesses else kb
+            yield row, _answered(_setting(model, kb, row.options), links, mentions)
 
     def _classified(self, links: _Links) -> Array:
         spans = token_spans(links.texts, links.mentions.starts, links.mentions.ends)
