@@ -34,6 +34,7 @@ def add_command(kb: Any) -> None:
         "linked", type=Path, nargs="+", metavar="LINKED", help="what link --format jsonl, bulk or match wrote"
     )
     flag("--column", metavar="HEADING", help="of a table from match: the column that was matched")
+    flag("--ids", metavar="HEADING", help="of a table that was matched twice: that column's entity_id")
     flag("--classes", default="", metavar="A,B", help="of linked texts: only names of these classes")
     add_kb_flag(parser, "gives the nearest entities, and its corrected texts are left out")
     flag("--model", type=fetched_model, metavar="DIR", help="the KB's model; default: the packaged one")
@@ -97,7 +98,7 @@ def _unlinked(arguments: argparse.Namespace) -> Iterator["Unlinked"]:
     for path in arguments.linked:
         file = table_file(path, arguments)
         if arguments.column:
-            yield from unlinked_in_table(file, arguments.column)
+            yield from unlinked_in_table(file, arguments.column, arguments.ids)
         elif file.kind in TABLE_KINDS and file.kind not in (PARQUET, ".txt"):
             raise InputError(f"{file}: name the column that was matched, with --column HEADING")
         else:

@@ -97,7 +97,7 @@ def read_entities(
 def read_gap_entities(file: TableFile, columns: Columns) -> Iterator[Entity]:
     """The rows of a table from `kb gaps` that were given a `new_id`. `columns` are the KB's."""
     others = {field: each for field, each in columns.items() if field not in ("id", "name", "aliases")}
-    return _entities(file, read_new_rows(file), ColumnLayout(others), check_ids=True)
+    return _entities(file, read_new_rows(file, columns.get("name", ())), ColumnLayout(others), check_ids=True)
 
 
 def _entities(

@@ -1,6 +1,5 @@
 """Counts the names that were left unlinked, with their spellings grouped."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -9,8 +8,8 @@ from typing import Any, NamedTuple
 
 from nerlink.errors import InputError
 from nerlink.formats.documents import parse_document
-from nerlink.formats.files import JSON_KINDS, field_name, file_kind, read_json_lines
-from nerlink.formats.matches import ENTITY_ID
+from nerlink.formats.files import JSON_KINDS, field_name, file_kind, listed, read_json_lines
+from nerlink.formats.matches import matched_ids
 from nerlink.formats.table_files import PARQUET, TableFile
 from nerlink.formats.tables import cells_under, open_table
 from nerlink.kb.corrections import subjects_of
@@ -81,13 +80,15 @@ def unlinked_in_documents(path: Path, classes: Collection[str] = ()) -> Iterator
                 raise InputError(f"{file}:{line}: {error}") from error
 
 
-def unlinked_in_table(file: TableFile, column: str) -> Iterator[Unlinked]:
-    """From the output of `match`. Of several matches in one table, the last counts."""
-    table = open_table(file, [(field_name(column),), (ENTITY_ID,)], hint="; give a table that `match` wrote")
-    last = [
-        heading for heading in table.headings if re.fullmatch(rf"{ENTITY_ID}(_\d+)?", field_name(heading))
-    ]
-    for line, (text, entity) in cells_under(file, table, [column, last[-1]]):
+def unlinked_in_table(file: TableFile, column: str, ids: str | None = None) -> Iterator[Unlinked]:
+    """From the output of `match`. `ids` is the heading of that column's matches, if the table has several."""
+    table = open_table(file, [(field_name(each),) for each in (column, ids) if each])
+    matches = [ids] if ids else matched_ids(table.headings)
+    if not matches:
+        raise InputError(f"{file} has no column 'entity_id'; give a table that `match` wrote")
+    if len(matches) > 1:
+        raise InputError(f"{file} has {listed(matches)}; name the matches of {column!r} with --ids HEADING")
+    for line, (text, entity) in cells_under(file, table, [column, *matches]):
         if not entity:
             yield Unlinked(text, f"{file.path.name}, row {line}")
 

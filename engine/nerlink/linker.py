@@ -166,14 +166,12 @@ class Linker:
             self.model.precision,
         )
 
-    def add_candidate_set(
-        self, name: str, candidate_set: CandidateSet | CandidateSetMaker, kb: str | None = None
-    ) -> None:
+    def add_candidate_set(self, name: str, candidate_set: CandidateSet | CandidateSetMaker) -> None:
         """Let requests choose `candidate_set` by name. For `refresh_kb`, give a function that makes it.
 
-        It holds entities of one KB, by default the first, and does not limit the others.
+        It holds entities of the first KB, and does not limit the others.
         """
-        self._change(kb, lambda knowledge: knowledge.with_candidate_set(name, candidate_set))
+        self._change(None, lambda knowledge: knowledge.with_candidate_set(name, candidate_set))
 
     def refresh_kb(self, name: str | None = None) -> bool:
         """Take the current version of that KB's folder, or of each. On an error the old one stays in use."""

@@ -9,6 +9,7 @@ import pytest
 from nerlink import cells
 from nerlink.entities import Entity
 from nerlink.kb.build.whole import build_kb
+from nerlink.kb.folder import read_entities_of
 from nerlink.options import LinkOptions
 from nerlink.results import Candidate, LinkedEntity, Mention
 from nerlink_bulk.schema import DOCUMENTS
@@ -146,6 +147,27 @@ def test_a_second_match_keeps_the_first_and_takes_options_and_several_kbs(nerlin
         ("é", "0072", "towns"),
         ("", "k 1", "shop"),
     ]
+    assert "unlinked mentions: 0;" in nerlink("kb gaps t.csv --column Town --encoding cp1252")[1]
+
+
+def test_gaps_asks_which_of_two_matches_is_meant(nerlink, towns):
+    Path("t.csv").write_text("From,To\nMarlow Ferry,Qwzx\n")
+    for column in ("From", "To"):
+        assert nerlink(f"match t.csv --column {column} --kb {towns} --out t.csv --replace")[0] == 0
+    assert (
+        "'entity_id', 'entity_id_2'; name the matches of 'From'" in nerlink("kb gaps t.csv --column From")[2]
+    )
+    assert "unlinked mentions: 0;" in nerlink("kb gaps t.csv --column From --ids entity_id")[1]
+    assert "Qwzx" in nerlink("kb gaps t.csv --column To --ids entity_id_2")[1]
+
+
+def test_a_new_row_from_gaps_may_be_named_under_the_kbs_own_heading(nerlink):
+    Path("e.csv").write_text("id,Product\n1,Heron kettle\n")
+    nerlink("kb build e.csv --out kb --column name=Product")
+    Path("g.csv").write_text("text,new_id,spellings,Product\nkestrl tent,2,,Kestrel tent\nWren mug,3,,\n")
+    assert nerlink("kb update kb --upsert g.csv")[0] == 0
+    rows = [(each.name, list(each.aliases), each.attributes) for each in read_entities_of(Path("kb"))]
+    assert rows[1:] == [("Kestrel tent", ["kestrl tent"], {}), ("Wren mug", [], {})]
 
 
 def test_workers_give_what_one_process_gives(nerlink, towns, monkeypatch):

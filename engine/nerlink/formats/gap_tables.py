@@ -1,6 +1,6 @@
 """The table that `kb gaps` writes, and that its owner edits into corrections and new entities."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from nerlink.errors import InputError
 from nerlink.formats.files import field_name
@@ -34,10 +34,17 @@ def is_gap_table(file: TableFile) -> bool:
     return True
 
 
-def read_new_rows(file: TableFile) -> Iterator[tuple[int, dict[str, str]]]:
-    """Those that were given a `new_id`, in the entity form, with any columns that were added."""
+def read_new_rows(file: TableFile, name_headings: Sequence[str]) -> Iterator[tuple[int, dict[str, str]]]:
+    """Those that were given a `new_id`, in the entity form, with any columns that were added.
+
+    A name under the KB's own `name_headings`, or under `name`, wins over the text, which becomes an alias.
+    """
+    naming = list(map(field_name, name_headings))
     for line, row in read_table(file, _TELLING, as_written=True):
         own = {field_name(heading): unguarded(cell) for heading, cell in row.items()}
-        added = {heading: cell for heading, cell in row.items() if field_name(heading) not in HEADINGS}
+        taken = (*HEADINGS, *naming, "name")
+        added = {heading: cell for heading, cell in row.items() if field_name(heading) not in taken}
+        name = " ".join(filter(None, map(own.get, naming))) or own.get("name")
+        aliases = "|".join(filter(None, [own["text"] if name else "", own["spellings"]]))
         if own["new_id"]:
-            yield line, {"id": own["new_id"], "name": own["text"], "aliases": own["spellings"]} | added
+            yield line, {"id": own["new_id"], "name": name or own["text"], "aliases": aliases} | added

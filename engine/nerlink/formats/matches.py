@@ -1,13 +1,14 @@
 """The columns that matching adds to a table."""
 
 import itertools
+import re
 from collections.abc import Mapping, Sequence
 
 from nerlink.formats.files import field_name
 from nerlink.formats.table_files import AddedColumns, Value
 from nerlink.results import Mention
 
-ENTITY_ID = "entity_id"
+_MATCHED_IDS = re.compile(r"entity_id(_\d+)?")
 # Beside a cell with no match, a candidate is worth a look only from here on.
 _NEAR_MISS = 0.1
 
@@ -19,10 +20,17 @@ def match_columns(taken: Sequence[str], mentions: Mapping[int, Mention], with_kb
     return AddedColumns(headings, rows, [heading for heading in headings if "confidence" in heading])
 
 
+def matched_ids(headings: Sequence[str]) -> list[str]:
+    """The headings of each match's ids. A table's own `entity_id` has no runner-up beside it."""
+    names = set(map(field_name, headings))
+    found = [each for each in headings if _MATCHED_IDS.fullmatch(field_name(each))]
+    return [each for each in found if field_name(each).replace("entity", "runner_up") in names] or found
+
+
 def _headings(taken: Sequence[str], with_kb: bool) -> list[str]:
     """If the table has one of them, all end in a number: its own columns are never written over."""
     headings = [
-        ENTITY_ID,
+        "entity_id",
         "entity_name",
         "confidence",
         "runner_up_id",
