@@ -20,8 +20,8 @@ _NOTES = """\
 Accuracy on given mentions, in percent of all gold links. Gains are on the baseline. Brackets hold 95%
 intervals from resampling documents, which leave out the variation between training seeds. The paper's figures
 (Tedeschi et al., 2021) are for AIDA testb and the mean of MSNBC, AQUAINT, ACE2004, CWEB and WIKI. It has
-BERT-large and another KB, so compare the gains and not the levels. Guessed classes of entities count as known,
-except in the rows with "sure classes".
+BERT-large and another KB, so compare the gains and not the levels. Guessed classes of entities count as
+known, except in the rows with "sure classes".
 """
 
 
