@@ -1,5 +1,6 @@
 """Callers who connect and then keep the server waiting."""
 
+import asyncio
 import gzip
 import json
 import resource
@@ -145,13 +146,16 @@ def test_messages_that_stall_on_streams_share_a_budget(start, dial, connect, wai
 
 def test_memory_that_grew_before_streams_opened_ends_none(start, connect, wait_until, monkeypatch):
     memory, readings, source = [0], [], SimpleQueue()
-    monkeypatch.setattr("nerlink_server.arrivals.own_memory", lambda _: readings.append(None) or memory[0])
+    monkeypatch.setattr(
+        "nerlink_server.arrivals.own_memory", lambda _: readings.append(asyncio.current_task()) or memory[0]
+    )
     server = start(http_port=0)
 
     def grow(size: int) -> None:
         memory[0] += size
         readings.clear()
-        wait_until(lambda: len(readings) > 1)
+        # Other tests' servers read it too.
+        wait_until(lambda: readings.count(server.pipeline.arrivals._task) > 1)
 
     grow(MAX_ARRIVING_BYTES)
     stub = connect(server)
@@ -168,7 +172,8 @@ def test_silent_connections_are_closed_but_not_one_that_is_being_served(start, t
     tiny.encoder_gate.shut()
     while not tiny.encoder_gate.arrived:  # on a busy machine, it can be closed before its request is read
         served = dial(server.http_url, upload(DOCUMENT, len(DOCUMENT)))
-        wait_until(lambda served=served: tiny.encoder_gate.arrived or select.select([served], [], [], 0)[0])
+        (poller := select.poll()).register(served, select.POLLIN)
+        wait_until(lambda poller=poller: tiny.encoder_gate.arrived or poller.poll(0))
     silent = [dial(server.http_url), dial(server.http_url, b"GET / HTTP/1.1\r\nHo"), dial(server.target)]
     assert [read_until_closed(each) for each in silent][:2] == [0, 0]
     tiny.encoder_gate.open()

@@ -109,7 +109,8 @@ def test_no_worker_answers_from_an_older_kb_than_the_server_names(shared, owner,
 
 
 def test_a_worker_whose_version_is_cleared_away_takes_the_current_one(shared, owner, connect, monkeypatch):
-    monkeypatch.setattr(Linker, "kbs", {"": replace(owner.kb, version="0123456789ab")})
+    cleared, kbs_of = {"": replace(owner.kb, version="0123456789ab")}, Linker.kbs.fget
+    monkeypatch.setattr(Linker, "kbs", property(lambda each: cleared if each is owner else kbs_of(each)))
     assert connect(shared).LinkText(OSLO).kb_version == stored_version(owner.kb_folder)
 
 
