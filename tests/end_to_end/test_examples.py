@@ -102,8 +102,9 @@ def test_grpcurl_needs_no_proto_file(run, server):
     assert "nerlink.v1.LinkerService" in grpcurl("list").split()
     assert "given_spans" in grpcurl("describe", "nerlink.v1.LinkRequest")
     assert json.loads(grpcurl("grpc.health.v1.Health/Check")) == {"status": "SERVING"}
-    answer = grpcurl("nerlink.v1.LinkerService/Link", data=json.dumps({"text": TEXTS[0]}))
-    first = json.loads(answer)["mentions"][0]
-    assert (TEXTS[0][first["start"] : first["end"]], first["entity"]["id"]) == ("Lisbon", "Lisbon")
+    for method in ("LinkText", "Link"):
+        answer = grpcurl(f"nerlink.v1.LinkerService/{method}", data=json.dumps({"text": TEXTS[0]}))
+        first = json.loads(answer)["mentions"][0]
+        assert (TEXTS[0][first["start"] : first["end"]], first["entity"]["id"]) == ("Lisbon", "Lisbon")
     shown = [word.replace(DEFAULT_TARGET, server.target) for word in command("docs/clients.md", "grpcurl")]
     assert json.loads(run(*shown).stdout)["mentions"][0]["entity"]["id"] == "Lisbon"
